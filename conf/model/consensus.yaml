@@ -1,0 +1,2 @@
+# The papers' forest of undersampled classifiers, calibrated out of fold.
+name: consensus

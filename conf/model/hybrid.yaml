@@ -1,0 +1,2 @@
+# The consensus, the renewal hazard and cycle features, weighted out of fold.
+name: hybrid

@@ -1,0 +1,2 @@
+# Time since the last eruption alone. Needs only a catalogue.
+name: renewal

@@ -1,0 +1,1 @@
+# Replaced by the config.yaml of --config-dir, when there is one.

@@ -1,0 +1,2 @@
+# Fit once, before validation.test_start.
+name: holdout

@@ -1,0 +1,2 @@
+# Refit as eruptions arrive, as an observatory would.
+name: walk_forward

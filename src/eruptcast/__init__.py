@@ -1,0 +1,3 @@
+"""Forecast geyser and volcano eruptions from continuous monitoring data."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,5 @@
+import sys
+
+from eruptcast.cli import main
+
+sys.exit(main())

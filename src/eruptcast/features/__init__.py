@@ -1,0 +1,1 @@
+"""Streams turned into a feature matrix: scaling, windows, calculators and the cache."""

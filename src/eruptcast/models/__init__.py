@@ -1,0 +1,1 @@
+"""Features and eruption history turned into forecasts."""

@@ -1,0 +1,1 @@
+"""Tables, catalogues, waveforms, services and the simulator, turned into streams and onsets."""

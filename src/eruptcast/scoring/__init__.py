@@ -1,0 +1,1 @@
+"""Forecasts turned into evidence: splits, metrics, the null test and alerts."""

@@ -1,0 +1,42 @@
+"""Every key that a command accepts."""
+
+from pathlib import Path
+
+from pydantic import Field, field_validator
+
+from eruptcast.settings.base import Settings
+from eruptcast.settings.cache import CacheSettings
+from eruptcast.settings.forecast import AlertSettings, FeatureSettings, ModelSettings, ScaleSettings
+from eruptcast.settings.site import SiteSettings
+from eruptcast.settings.validation import ValidationSettings
+from eruptcast.settings.waveforms import IngestSettings
+
+
+class UiSettings(Settings):
+    host: str = "127.0.0.1"
+    port: int = Field(5000, ge=1, le=65535)
+
+
+class Config(Settings):
+    site: SiteSettings = SiteSettings()
+    ingest: IngestSettings = IngestSettings()
+    scales: ScaleSettings = ScaleSettings()
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    alerts: AlertSettings = AlertSettings()
+    validation: ValidationSettings = ValidationSettings()
+    cache: CacheSettings = CacheSettings()
+    ui: UiSettings = UiSettings()
+
+    model_uri: str | None = None
+    output: Path | None = None
+    seed: int = Field(0, ge=0)
+    n_jobs: int = -1
+    """Cores to use; -1 is all of them."""
+
+    @field_validator("n_jobs")
+    @classmethod
+    def _some_cores(cls, n_jobs: int) -> int:
+        if n_jobs == 0:
+            raise ValueError("give a number of cores, or -1 for all")
+        return n_jobs

@@ -1,0 +1,48 @@
+"""What defines a forecaster: time scales, features, the model and the alert rule."""
+
+from datetime import timedelta
+from typing import Any, Literal
+
+from pydantic import Field
+
+from eruptcast.settings.base import Duration, Settings
+
+
+class ScaleSettings(Settings):
+    """A scale that is left out follows from the table; see `features.scales.resolve_scales`."""
+
+    interval: Duration | None = None
+    window: Duration | None = None
+    step: Duration | None = None
+    horizon: Duration | None = None
+
+
+class FeatureSettings(Settings):
+    scaling: Literal["auto", "zsc2", "standard", "none"] = "auto"
+    """`auto` is `zsc2` for a positive stream and `standard` for any other."""
+    baseline: Duration = timedelta(days=30)
+    """The start of the record, on which scaling is fitted."""
+    min_coverage: float = Field(0.8, gt=0, le=1)
+    calculators: str | dict[str, list[dict[str, Any]] | None] = "paper"
+    """`paper`, `comprehensive`, `efficient`, `minimal`, or tsfresh's mapping of calculators to parameters."""
+
+
+class ModelSettings(Settings):
+    name: Literal["hybrid", "consensus", "renewal"] = "hybrid"
+    n_classifiers: int = Field(100, ge=1, le=10_000)
+    n_features: int = Field(20, ge=1, le=1000)
+    """Features that each member keeps."""
+    undersampling: float = Field(0.75, gt=0, le=10)
+    """Pre-eruptive windows over quiet ones, in a member's sample."""
+    classifier: str | None = None
+    """A scikit-learn classifier's import path. By default the members are decision trees."""
+    grid: dict[str, tuple[Any, ...]] | None = None
+    """The values of each parameter that a member chooses among. The paper's grid, for the default trees."""
+    inner_folds: int = Field(4, ge=2, le=20)
+    smoothing: Duration | None = None
+    """The span of the moving average. A sixth of the horizon by default."""
+
+
+class AlertSettings(Settings):
+    time_share: float = Field(0.2, gt=0, lt=1)
+    """The share of the training period that the alert threshold puts in alert."""

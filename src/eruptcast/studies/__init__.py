@@ -1,0 +1,1 @@
+"""Studies that build on the forecaster: stress tests, templates, transfer and regimes."""

@@ -1,0 +1,50 @@
+"""The list of commands, and the one way that any of them is run."""
+
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from eruptcast.workflows.result import Result
+
+if TYPE_CHECKING:
+    from eruptcast.settings.config import Config
+
+# Each command is the function `run` of the module of the same name. Values: what it does, and an example.
+COMMANDS = {
+    "train": (
+        "backtest a forecaster, log the evidence and register the model",
+        "site.streams=streams.csv site.eruptions=eruptions.csv scales.window=12h scales.horizon=6h",
+    ),
+    "predict": (
+        "forecast a record with a stored model",
+        "model_uri=models:/NAME@champion site.streams=streams.csv site.eruptions=eruptions.csv output=now.csv",
+    ),
+    "ui": ("open the MLflow UI on this store", "ui.port=5001"),
+    "simulate": ("write a simulated site", "output=demo site.simulation.precursor_strength=0"),
+    "ingest": (
+        "turn waveforms into streams",
+        "site.waveforms=archive/ site.inventory=station.xml scales.interval=10min output=streams.parquet",
+    ),
+    "inspect": ("report on the quality of a record", "site.streams=streams.csv site.eruptions=eruptions.csv"),
+    "features": ("write the feature matrix", "site.streams=streams.csv output=features.parquet"),
+}
+
+
+def run_command(name: str, config: "Config") -> Result:
+    result: Result = importlib.import_module(f"eruptcast.workflows.{name}").run(config)
+    return result
+
+
+def as_function(name: str) -> Callable[..., dict[str, Any]]:
+    """The command as a Python function of ``key=value`` strings, which returns what ``--json`` prints."""
+
+    def command(*overrides: str, config_dir: str | Path | None = None) -> dict[str, Any]:
+        from eruptcast.workflows.compose import compose_config
+
+        return run_command(name, compose_config(overrides, config_dir)).data
+
+    summary, example = COMMANDS[name]
+    command.__name__ = command.__qualname__ = name
+    command.__doc__ = f"{summary[0].upper()}{summary[1:]}. Example arguments: {example.split()}"
+    return command

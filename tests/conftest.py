@@ -1,0 +1,51 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from eruptcast.cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The real records, which are not part of the repository."""
+    if not REAL_DATA.is_dir():
+        pytest.skip(f"the real records are not in {REAL_DATA}")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keep features and ingested days out of the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ERUPTCAST_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        yield
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run the command line in an empty folder. Returns the JSON object, or the message of a refusal."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, exit_code=0):
+        capsys.readouterr()
+        code = main([*map(str, arguments), "--json"])
+        out, err = capsys.readouterr()
+        assert code == exit_code, err
+        return err if code == 2 else json.loads(out)
+
+    return run
