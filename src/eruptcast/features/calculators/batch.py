@@ -1,0 +1,158 @@
+"""A batch of windows with the results that calculators share, and the register of calculators."""
+
+import inspect
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+Array = np.ndarray
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class Batch:
+    """Finite windows of one length, one to a row of a C-ordered array."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = values
+        self.count, self.length = values.shape
+        self._shared: dict[tuple[Any, ...], Any] = {}
+
+    def share(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """``function(self, *arguments)``, computed once."""
+        key = (function, *arguments)
+        if key not in self._shared:
+            self._shared[key] = function(self, *arguments)
+        return self._shared[key]
+
+    def filled(self, value: float, columns: int = 1) -> Array:
+        return np.full((self.count, columns), value, dtype=np.float64)
+
+    @property
+    def mean(self) -> Array:
+        return self.share(_mean)
+
+    @property
+    def centred(self) -> Array:
+        return self.share(_centred)
+
+    @property
+    def variance(self) -> Array:
+        return self.share(_variance)
+
+    @property
+    def deviation(self) -> Array:
+        return np.sqrt(self.variance)
+
+    @property
+    def sorted(self) -> Array:
+        return self.share(_sorted)
+
+    @property
+    def changes(self) -> Array:
+        return self.share(_changes)
+
+
+def total(values: Array) -> Array:
+    """Each row's sum, as a column. In C order NumPy adds a row exactly as it adds a window alone."""
+    return np.add.reduce(np.ascontiguousarray(values), axis=1, keepdims=True)
+
+
+def average(values: Array) -> Array:
+    return total(values) / values.shape[1]
+
+
+def pick(table: Array, columns: Array) -> Array:
+    """The given columns, NaN for those past the table's end."""
+    last = table.shape[1] - 1
+    return np.where(columns <= last, table[:, np.minimum(columns, last)], np.nan)
+
+
+def quantiles(ordered: Array, shares: Array) -> Array:
+    """``np.quantile`` of sorted rows, rounded as it rounds, since samples are compared with the result."""
+    position = shares * (ordered.shape[1] - 1)
+    index = position.astype(np.int64)
+    weight = position - index
+    below, above = ordered.take(index, axis=1), ordered.take(index + 1, axis=1, mode="clip")
+    return np.where(weight < 0.5, below + (above - below) * weight, above - (above - below) * (1 - weight))
+
+
+def _mean(batch: Batch) -> Array:
+    return average(batch.values)
+
+
+def _centred(batch: Batch) -> Array:
+    return batch.values - batch.mean
+
+
+def _variance(batch: Batch) -> Array:
+    return average(batch.centred * batch.centred)
+
+
+def _sorted(batch: Batch) -> Array:
+    return np.sort(batch.values, axis=1)
+
+
+def _changes(batch: Batch) -> Array:
+    return batch.values[:, 1:] - batch.values[:, :-1]
+
+
+@dataclass(frozen=True)
+class Between:
+    """The real numbers that a parameter may take."""
+
+    low: float = -np.inf
+    high: float = np.inf
+
+    def __contains__(self, value: object) -> bool:
+        return isinstance(value, int | float) and self.low <= value <= self.high
+
+
+REAL, SHARE = Between(), Between(0, 1)
+INDEX, COUNT = range(2**31), range(1, 2**31)
+FLAG = (False, True)
+
+
+@dataclass(frozen=True)
+class Calculator:
+    """A batch version of one of tsfresh's calculators.
+
+    The function takes a `Batch` and returns a column for each feature. A positional parameter arrives as an
+    array with an entry for each feature, a choice as its place in the tuple of choices. A keyword-only
+    parameter arrives as it is, with one call for each of its values.
+    """
+
+    function: Callable[..., Array]
+    domains: dict[str, Container[Any]]
+    fixed: tuple[str, ...]
+
+    def accepts(self, parameters: dict[str, Any]) -> bool:
+        return parameters.keys() == self.domains.keys() and all(
+            (isinstance(value, int) or not isinstance(self.domains[key], range))
+            and value in self.domains[key]
+            for key, value in parameters.items()
+        )
+
+    def arguments(self, features: list[dict[str, Any]]) -> dict[str, Any]:
+        """The keyword arguments for features that agree in their keyword-only parameters."""
+        arguments = {key: features[0][key] for key in self.fixed}
+        for key, domain in self.domains.items():
+            if key not in self.fixed:
+                values = [domain.index(f[key]) if isinstance(domain, tuple) else f[key] for f in features]
+                arguments[key] = np.array(values, np.float64 if isinstance(domain, Between) else np.int64)
+        return arguments
+
+
+CALCULATORS: dict[str, Calculator] = {}
+
+
+def calculator(**domains: Container[Any]) -> Callable[[Function], Function]:
+    """Register a function under its name. Parameters outside their domains are left to tsfresh."""
+
+    def register(function: Function) -> Function:
+        fixed = tuple(inspect.getfullargspec(function).kwonlyargs)
+        CALCULATORS[function.__name__] = Calculator(function, domains, fixed)
+        return function
+
+    return register
