@@ -45,7 +45,9 @@ def read_eruptions(
     """
     path = Path(path).expanduser()
     content = read_content(path)
-    is_json = re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{"\]])', content)
+    if not content.strip():
+        raise UserError(f"{path} is empty; for a site with no eruptions yet, write the one line `onset`")
+    is_json = path.suffix.lower() == ".json" or re.match(rb'\s*(\{\s*["}]|\[\s*[{"\]])', content)
     sheet = _json_sheet(content, str(path)) if is_json else read_sheet(path)
     catalogue = _catalogue(sheet, timezone, source, majors_only, day_first)
     if not len(catalogue):

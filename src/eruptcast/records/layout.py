@@ -14,6 +14,8 @@ TIME_NAMES = re.compile(
 )
 _ZONE_WORDS = re.compile(r"(?<=.)(utc|gmt|ut|z|local|(h|m|p|e|c|ak|nz|j)[sd]t)$")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#+$|\d{1,3}$)")
+"""A first cell that starts a comment. `#REF!` is a spreadsheet's error, and `#3` numbers an episode."""
 _SEPARATORS = (",", ";", "\t", "|", " ")
 
 
@@ -33,16 +35,11 @@ def simplify(name: object) -> str:
 
 
 def find_layout(lines: list[str]) -> Layout:
-    """The separator is the one that leaves the most numbers and times whole."""
-    sample = [line for line in lines if line.strip()]
-    sample = sample[-12:]
-    separator = max(_SEPARATORS, key=lambda mark: _recognised(sample, mark))
+    separator = _find_separator([line for line in lines if line.strip()])
     rows = [split_line(line, separator) for line in lines]
     filled = [sum(map(bool, row)) for row in rows]
     values = [
-        number
-        for number, row in enumerate(rows)
-        if any(map(_is_value, row)) and not lines[number].lstrip().startswith("#")
+        number for number, row in enumerate(rows) if any(map(_is_value, row)) and not COMMENT.match(row[0])
     ]
     usual = Counter(filled[number] for number in reversed(values)).most_common(1)[0][0] if values else 1
     header = _find_header(rows, filled, usual, values)
@@ -59,6 +56,15 @@ def find_layout(lines: list[str]) -> Layout:
         elif not is_time(body[0][0]) and body[0][0].isdigit() and len(body[0][0]) < 8:  # R's row names
             names.insert(0, "")
     return Layout(separator, names, header + 1)
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that leaves the most numbers and times whole."""
+    header = [simplify(word) for word in lines[0].split()] if lines else []
+    if len(header) == 2 and header[0] in ("date", "time") and not TIME_NAMES.fullmatch(header[1]):
+        if all(len(line.split()) == 2 and re.fullmatch(r"[\d.]+", line.split()[1]) for line in lines[1:]):
+            return " "  # Under `date count`, the 12 of `2018-03-15 12` is no hour.
+    return max(_SEPARATORS, key=lambda mark: _recognised(lines[-12:], mark))
 
 
 def _find_header(rows: list[list[str]], filled: list[int], usual: int, values: list[int]) -> int | None:
@@ -89,8 +95,9 @@ def split_line(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _recognised(lines: list[str], separator: str) -> tuple[int, int]:
+def _recognised(lines: list[str], separator: str) -> tuple[float, int]:
     rows = [split_line(line, separator) for line in lines]
     characters = sum(sum(map(str.isalnum, cell)) for row in rows for cell in row if _is_value(cell))
-    # `1237593600,4` is one number or two, so ties go to the separator that the header has too.
-    return characters, separator != " " and sum(len(row) > 1 for row in rows)
+    if separator == " ":
+        return 0.75 * characters, 0  # Splitting at spaces also frees the numbers inside notes.
+    return characters, sum(len(row) > 1 for row in rows)  # `1237593600,4` is two cells, not one number.

@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from eruptcast.errors import UserError
-from eruptcast.records.layout import Layout, find_layout, simplify, split_line
+from eruptcast.records.layout import COMMENT, Layout, find_layout, simplify, split_line
 from eruptcast.records.output import FORMULA_START
 
 log = logging.getLogger(__name__)
@@ -169,7 +169,7 @@ def _rows(body: pa.Buffer, layout: Layout, origin: str) -> Iterator[list[str]]:
 def _without_notes(sheet: Sheet, layout: Layout) -> Sheet:
     """Drop empty rows, comments, repeats of the header, and columns with neither a name nor a value."""
     first = sheet.text(sheet.cells.columns[0])
-    notes = first.str.startswith("#") & ~first.str.startswith(("#N/A", "#VALUE", "#REF", "##"))
+    notes = first.isin([cell for cell in first[first.str.startswith("#")] if COMMENT.match(cell)])
     if layout.names[0]:
         notes |= first.str.lstrip("\ufeff") == layout.names[0]
     empty = first == ""

@@ -16,12 +16,13 @@ from eruptcast.records.grid import format_time, nanoseconds, time_index
 from eruptcast.records.layout import simplify
 from eruptcast.records.sheets import Sheet, frame_sheet, read_sheet
 from eruptcast.records.spelling import read_clock
-from eruptcast.records.times import DAY, NAT, parse_times
+from eruptcast.records.times import DAY, NAT, parse_times, swap_days
 
 log = logging.getLogger(__name__)
 
 Paths = str | Path | Sequence[str | Path]
 _TABLE_FILE = re.compile(r"[^.~].*\.(csv|tsv|dat|parquet|xlsx)(\.gz)?", re.IGNORECASE)
+_NO_STREAM = re.compile(r"time|timestamp|epoch|unixtime|(note|comment|remark)s?")
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+|index|__index_level_\d+__")
 
 
@@ -141,7 +142,7 @@ def _streams(
     for column in sheet.cells.columns.drop([*stamps, station], errors="ignore"):
         name = prefix + (f"column_{column}" if isinstance(column, int) else column)
         numbering = (column == 1 and stamps[0] != 1) or _ROW_NUMBERS.fullmatch(str(column))
-        if numbering or simplify(column) in ("time", "timestamp", "epoch", "unixtime"):
+        if numbering or _NO_STREAM.fullmatch(simplify(column)):
             continue
         if column == "coverage" and not (columns and _is_wanted(name, columns)):
             continue  # `ingest` writes it about the streams. A model must not learn from outages.
@@ -192,11 +193,8 @@ def _refuse_swapped_dates(sheet: Sheet, times: np.ndarray) -> None:
     if not (steps < 0).any():
         return
     firsts = np.flatnonzero(np.r_[True, steps != 0])
-    days = (times[firsts] // DAY).astype("datetime64[D]")
-    months, years = days.astype("datetime64[M]"), days.astype("datetime64[Y]")
-    day, month = (days - months).astype(int), (months - years).astype(int)
-    swapped = np.where(day < 12, (years.astype("datetime64[M]") + day).astype("datetime64[D]") + month, days)
-    before, after = np.diff(days).astype(int), np.diff(swapped).astype(int)
+    days = time_index(times[firsts] // DAY * DAY)
+    before, after = (np.diff(nanoseconds(dates) // DAY) for dates in (days, swap_days(days)))
     turns = [min((moves < 0).sum(), (moves > 0).sum()) for moves in (before, after)]
     if 2 * turns[1] < turns[0] and (np.abs(after) > 20).sum() < (np.abs(before) > 20).sum():
         row = firsts[(before < 0).argmax() + 1]

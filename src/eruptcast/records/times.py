@@ -33,12 +33,11 @@ class Times(NamedTuple):
 def parse_times(cells: pd.Series, blame: Blame, day_first: bool | None = None) -> Times:
     """Read datetimes, text in any common spelling, or Unix, Excel and YYYYMMDDhhmm numbers."""
     if cells.dtype.kind == "M":
-        years = cells.values[[cells.argmin(), cells.argmax()]] if cells.notna().any() else cells.values[:0]
-        for year, row in zip(
-            years.astype("datetime64[Y]").astype(int) + 1970, (np.nanargmin, np.nanargmax), strict=False
-        ):
-            if not FIRST_YEAR <= year <= LAST_YEAR:
-                raise blame(int(row(cells.values)), f"the year {year} is out of range; correct the row")
+        days = cells.values.astype("datetime64[D]")
+        for row in np.flatnonzero(
+            (days < np.datetime64(f"{FIRST_YEAR}")) | (days > np.datetime64(f"{LAST_YEAR}"))
+        )[:1]:
+            raise blame(row, f"{days[row]} is out of range; correct the row")
         return _uniform(
             np.asarray(cells.values, "datetime64[ns]"), getattr(cells.dtype, "tz", None) is not None
         )
@@ -73,6 +72,15 @@ def cast_all(text: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> np.ndarray 
         return np.asarray(text.cast(kind).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
+
+
+def swap_days(days: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Dates with day and month exchanged, wherever that gives a date."""
+    day, month = days.day.to_numpy() - 1, days.month.to_numpy() - 1
+    months = days.values.astype("datetime64[Y]").astype("datetime64[M]") + day
+    return pd.DatetimeIndex(
+        np.where(day < 12, months.astype("datetime64[D]") + month, days.values), tz=days.tz
+    )
 
 
 def shown(cell: object) -> str:
