@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from eruptcast.settings.base import Settings
 from eruptcast.settings.cache import CacheSettings
-from eruptcast.settings.forecast import AlertSettings, FeatureSettings, ModelSettings, ScaleSettings
+from eruptcast.settings.forecast import ForecastSettings
 from eruptcast.settings.site import SiteSettings
 from eruptcast.settings.validation import ValidationSettings
 from eruptcast.settings.waveforms import IngestSettings
@@ -17,20 +17,15 @@ class UiSettings(Settings):
     port: int = Field(5000, ge=1, le=65535)
 
 
-class Config(Settings):
+class Config(ForecastSettings):
     site: SiteSettings = SiteSettings()
     ingest: IngestSettings = IngestSettings()
-    scales: ScaleSettings = ScaleSettings()
-    features: FeatureSettings = FeatureSettings()
-    model: ModelSettings = ModelSettings()
-    alerts: AlertSettings = AlertSettings()
     validation: ValidationSettings = ValidationSettings()
     cache: CacheSettings = CacheSettings()
     ui: UiSettings = UiSettings()
 
     model_uri: str | None = None
     output: Path | None = None
-    seed: int = Field(0, ge=0)
     n_jobs: int = -1
     """Cores to use; -1 is all of them."""
 

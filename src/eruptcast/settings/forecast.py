@@ -46,3 +46,13 @@ class ModelSettings(Settings):
 class AlertSettings(Settings):
     time_share: float = Field(0.2, gt=0, lt=1)
     """The share of the training period that the alert threshold puts in alert."""
+
+
+class ForecastSettings(Settings):
+    """All that decides what a forecaster learns from a record."""
+
+    scales: ScaleSettings = ScaleSettings()
+    features: FeatureSettings = FeatureSettings()
+    model: ModelSettings = ModelSettings()
+    alerts: AlertSettings = AlertSettings()
+    seed: int = Field(0, ge=0)

@@ -1,0 +1,139 @@
+"""What is fitted on a record's baseline and then frozen: its grid, junk limits and scaling."""
+
+import logging
+from collections.abc import Callable
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from eruptcast.errors import UserError
+from eruptcast.features.scales import Scales, resolve_scales
+from eruptcast.features.scaling import StreamScale, fit_scale
+from eruptcast.features.windows import issue_times, window_coverage
+from eruptcast.records.grid import format_time, infer_interval, nanoseconds, regularise
+from eruptcast.records.junk import fit_junk_limits, mask_junk
+from eruptcast.settings.base import Duration, Settings, format_duration
+from eruptcast.settings.forecast import ForecastSettings
+
+MAX_FORECASTS = 2_000_000
+_LEAST_USABLE_SHARE = 0.1
+
+log = logging.getLogger(__name__)
+
+
+class Preparation(Settings):
+    scales: Scales
+    native: Duration
+    """The interval of the table itself, which `scales.interval` may coarsen."""
+    min_coverage: float
+    streams: dict[str, StreamScale]
+    junk: dict[str, tuple[float, float]] | None
+
+    def clean(self, streams: pd.DataFrame) -> pd.DataFrame:
+        """The streams that were fitted, without junk, on the grid, in their own units."""
+        if missing := [name for name in self.streams if name not in streams.columns]:
+            held = ", ".join(map(str, streams.columns)) or "no streams"
+            raise UserError(f"The model needs the streams {', '.join(missing)}, but the data has {held}.")
+        if not len(streams):
+            raise UserError("The data has no rows.")
+        wanted = streams[list(self.streams)]
+        if self.junk is not None and self.streams:
+            wanted = mask_junk(wanted, self.junk)
+        return regularise(wanted, self.scales.interval, self.interval_of(streams.index))
+
+    def interval_of(self, index: pd.Index) -> timedelta:
+        """The table's interval, which must be one that the model was fitted on."""
+        steps, counts = np.unique(np.diff(nanoseconds(index)) // 10**9, return_counts=True)
+        if not self.streams or not len(steps) or 2 * counts.max() <= counts.sum():
+            return self.native
+        usual = timedelta(seconds=int(steps[counts.argmax()]))
+        for known in (self.native, self.scales.interval):
+            if abs(usual - known) <= 0.1 * known:
+                return known
+        raise UserError(
+            f"The data has a row every {format_duration(usual)}, but the model was fitted on a row every "
+            f"{format_duration(self.native)}. Give data at that interval, or train on this one."
+        )
+
+    def scaled(self, clean: pd.DataFrame) -> pd.DataFrame:
+        """The series that features are computed on."""
+        return pd.DataFrame(self._each(clean, StreamScale.apply), clean.index, clean.columns, copy=False)
+
+    def standardised(self, clean: pd.DataFrame) -> np.ndarray:
+        return self._each(clean, StreamScale.standardise)
+
+    def _each(
+        self, clean: pd.DataFrame, method: Callable[[StreamScale, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        values = clean.to_numpy(np.float64).T
+        rows = [method(scale, row) for scale, row in zip(self.streams.values(), values, strict=True)]
+        return np.array(rows).reshape(values.shape).T
+
+
+def scales_for(streams: pd.DataFrame, settings: ForecastSettings) -> tuple[Scales, timedelta]:
+    """The time scales and the table's own interval, or a refusal if they do not suit this record."""
+    native = infer_interval(streams.index) if streams.shape[1] else None
+    scales = resolve_scales(settings.scales, native)
+    length = streams.index[-1] - streams.index[0] + (native or scales.interval)
+    if scales.window > length:
+        raise UserError(
+            f"scales.window={format_duration(scales.window)} is longer than the record, which runs from "
+            f"{format_time(streams.index[0])} to {format_time(streams.index[-1])}. Shorten it, or give more data."
+        )
+    if length // scales.step > MAX_FORECASTS:
+        raise UserError(
+            f"scales.step={format_duration(scales.step)} makes {length // scales.step:,} forecasts, and the limit "
+            f"is {MAX_FORECASTS:,}. Lengthen the step, or narrow the record with site.start and site.end."
+        )
+    return scales, native or scales.interval
+
+
+def fit_preparation(
+    streams: pd.DataFrame,
+    settings: ForecastSettings,
+    *,
+    before: pd.Timestamp | None = None,
+    keep_junk: bool = False,
+) -> Preparation:
+    """Fit on each stream's first ``features.baseline`` of data. No row from ``before`` onwards is looked at."""
+    scales, native = scales_for(streams, settings)
+    seen = streams if before is None else streams.iloc[: streams.index.searchsorted(before)]
+    fitted, junk = {}, {}
+    for name in seen.columns:
+        first = seen[name].first_valid_index()
+        baseline = seen[[name]].iloc[:0]
+        if first is not None:
+            start, stop = seen.index.searchsorted([first, first + settings.features.baseline])
+            baseline = seen[[name]].iloc[start:stop]
+        limits = fit_junk_limits(baseline)
+        if len(baseline):
+            baseline = regularise(
+                baseline if keep_junk else mask_junk(baseline, limits), scales.interval, native
+            )
+        values = baseline[name].to_numpy()
+        if np.isfinite(values).sum() < 2 or not _is_usable(seen[[name]], scales, native, settings):
+            log.warning("Leaving out %s: too little of it is present in the training period.", name)
+            continue
+        fitted[name] = fit_scale(name, values, settings.features.scaling)
+        junk |= limits
+    if streams.shape[1] and not fitted:
+        raise UserError(
+            f"No stream fills {settings.features.min_coverage:.0%} of its windows in the training period. "
+            "See `eruptcast inspect`; then lengthen scales.interval, or lower features.min_coverage."
+        )
+    return Preparation(
+        scales=scales,
+        native=native,
+        min_coverage=settings.features.min_coverage,
+        streams=fitted,
+        junk=None if keep_junk else junk,
+    )
+
+
+def _is_usable(stream: pd.DataFrame, scales: Scales, native: timedelta, settings: ForecastSettings) -> bool:
+    """Whether enough windows are covered, since one sparse stream would otherwise silence every forecast."""
+    regular = regularise(stream, scales.interval, native)
+    times = issue_times(regular.index, scales.interval, scales.window, scales.step)
+    coverage = window_coverage(regular, times, scales.interval, scales.window).to_numpy()
+    return not len(times) or (coverage >= settings.features.min_coverage).mean() >= _LEAST_USABLE_SHARE
