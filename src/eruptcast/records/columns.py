@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 _PARTS = (("year", "yyyy", "yr"), ("month", "mo", "mon"), ("day", "dd", "dy"), ("hour", "hh", "hr"),
           ("minute", "min"), ("second", "sec", "ss"))  # fmt: skip
+_DATE_NAMES = ("date", "day")
 _DATED = r"^\W?(\d|[A-Za-z]{3,9}[.,]?[ -](\d|[A-Za-z]{3,9}[ .]+\d))"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _COMMA_DECIMAL = r"^[-+]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$"
@@ -37,9 +38,10 @@ def time_columns(sheet: Sheet) -> list[Any]:
         whole = with_clock(sheet, [column for column in named if column not in parts], columns)
         clocks = [column for column in named if _mostly(sheet, column, is_clock)][:1]
         return whole or [part for part in parts if part is not None][: 3 if clocks else 6] + clocks
-    if found := with_clock(sheet, named, columns):
-        return found
     numeric = [column for column in named if _mostly(sheet, column, _is_large_number)]
+    found = with_clock(sheet, named, columns)
+    if found and not (numeric and len(found) == 1 and simplify(found[0]) in _DATE_NAMES):
+        return found
     others = [column for column in columns if not re.match(r"end|stop|finish", simplify(column))]
     if found := numeric[:1] or with_clock(sheet, others, columns):
         return found
@@ -105,8 +107,15 @@ def without_margins(sheet: Sheet, columns: list[Any]) -> Sheet:
     cells = sheet.cells[columns[0]]
     if cells.dtype.kind in "iufM" or sheet.separator is None:
         return sheet
-    wordy = [not re.match(_DATED, str(cell).strip()) for cell in (*cells.iloc[:4], *cells.iloc[:-11:-1])]
-    top, bottom = wordy[: min(4, len(cells))], wordy[min(4, len(cells)) :]
+    labels = sheet.cells.iloc[:, 0]
+
+    def wordy(row: int) -> bool:
+        numbered = str(labels.iloc[row]).strip().isdigit()
+        cell = str(cells.iloc[row]).strip()
+        return not (numbered or re.match(_DATED, cell) or re.fullmatch(r"\S?[-\d/.: ]{6,}", cell))
+
+    top = [wordy(row) for row in range(min(4, len(cells)))]
+    bottom = [wordy(-1 - row) for row in range(min(10, len(cells)))]
     if all(top) or all(bottom):
         return sheet
     kept = np.zeros(len(cells), bool)
@@ -162,9 +171,13 @@ def _with_points(sheet: Sheet, words: pd.Series) -> pd.Series:
     return words
 
 
-def _rank(column: Any, match: Any) -> tuple[bool, bool]:
-    """An onset before any other time, and a time in UTC before its local copy."""
-    return not match["a"], ZONE_HOURS.get(header_zone([column]) or "") != 0
+def _rank(column: Any, match: Any) -> tuple[bool, bool, bool]:
+    """An onset before any other time, a time before its bare date, and UTC before its local copy."""
+    return (
+        not match["a"],
+        simplify(column).endswith(_DATE_NAMES),
+        ZONE_HOURS.get(header_zone([column]) or "") != 0,
+    )
 
 
 def _is_time_of_day(sheet: Sheet, column: Any, adjacent: bool) -> bool:

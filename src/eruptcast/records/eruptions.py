@@ -1,4 +1,4 @@
-"""Read catalogues of eruptions: lists, tables, and the exports of GeyserTimes and the Global Volcanism Program."""
+"""Read catalogues of eruptions: lists of onsets, tables, and the exports of public databases."""
 
 import difflib
 import json
@@ -153,8 +153,8 @@ def _in_utc(sheet: Sheet, onsets: Times, ends: Times, zone: Any, starts: list[An
         hint = f" The header says {header.upper()}." if header else ""
         raise sheet.error(
             naive[0],
-            "the time has no zone, and a wrong guess would move every eruption by hours. Set site.timezone to "
-            f"the zone that the catalogue is written in, such as UTC, America/Denver or Pacific/Honolulu.{hint}",
+            "the time has no zone, and a wrong guess would move every eruption by hours. Set site.timezone "
+            f"to the catalogue's zone, such as UTC, America/Denver or Pacific/Honolulu.{hint}",
         )
 
     def utc(times: Times, whole_day: bool) -> np.ndarray:
@@ -206,8 +206,8 @@ def _zone(name: Any) -> Any:
     close = [zone for key, zone in sorted(known.items()) if key.endswith(f"/{wanted}")]
     close += [known[key] for key in difflib.get_close_matches(wanted, known, 1, 0.8)]
     raise UserError(
-        f"site.timezone={name} is not a time zone; give a name such as {close[0] if close else 'America/Denver'}"
-        ", UTC, or an offset such as UTC-07:00"
+        f"site.timezone={name} is not a time zone; give a name such as {[*close, 'America/Denver'][0]}, "
+        "UTC, or an offset such as UTC-07:00"
     )
 
 

@@ -22,7 +22,7 @@ def is_geysertimes(sheet: Sheet) -> bool:
 def geysertimes_eruptions(sheet: Sheet, majors_only: bool) -> Catalogue:
     """Merge the entries of each eruption, from an export or from the API.
 
-    The onset is the primary entry's time, unless its observer arrived to find the geyser in eruption (``ie``);
+    The onset is the primary entry's time, unless its observer found the geyser in eruption (``ie``);
     then it is the earliest entry's. Entries marked as questionable (``q``) are left out.
     """
     entries = pd.DataFrame(

@@ -50,9 +50,9 @@ def gain_steps(values: np.ndarray, block: int) -> list[tuple[int, float]]:
     for start, stop in runs(large):
         best = start + sudden[start:stop].argmax()
         if sudden[best] > 0.7 * abs(change[best]):
-            first = (edges[best] - 2) * block
-            near = logs[first : first + 4 * block]
-            row = first + np.abs(np.cumsum(near - near.mean())).argmax() + 1
+            first = (edges[best] - 3) * block
+            above = logs[first : first + 6 * block] - (middle[best] + change[best] / 2)
+            row = first + np.cumsum(above * np.sign(change[best])).argmin() + 1
             steps.append((int(rows[min(row, len(rows) - 1)]), float(np.exp(change[best]))))
     return steps
 

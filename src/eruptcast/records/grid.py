@@ -27,7 +27,7 @@ def time_index(nanoseconds: np.ndarray) -> pd.DatetimeIndex:
 
 
 def nanoseconds(index: pd.Index) -> np.ndarray:
-    return np.asarray(index.values, "datetime64[ns]").view(np.int64)
+    return index.to_numpy("datetime64[ns]").view(np.int64)
 
 
 def format_time(time: pd.Timestamp | int) -> str:
@@ -48,8 +48,11 @@ def infer_interval(index: pd.Index) -> timedelta:
         return timedelta(seconds=max(1, round(steps[0])))
     values, counts = np.unique(np.maximum(steps.round(), 1), return_counts=True)
     commonest = values[counts.argmax()]
-    nearest_round = _ROUND_SECONDS[np.abs(np.log(_ROUND_SECONDS / np.median(steps))).argmin()]
-    for candidate, slack in ((commonest, 1e-4), (nearest_round, 0.1), (commonest, 0.1)):
+    nearest = [
+        _ROUND_SECONDS[np.abs(np.log(_ROUND_SECONDS / step)).argmin()]
+        for step in (commonest, np.median(steps))
+    ]
+    for candidate, slack in ((commonest, 0), (nearest[0], 0.1), (nearest[1], 0.1), (commonest, 0.1)):
         multiples = (steps / candidate).round()
         fits = np.abs(steps / candidate - multiples) <= slack
         if fits.mean() >= 0.8 and (fits & (multiples == 1)).mean() >= 0.15:

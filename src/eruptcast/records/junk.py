@@ -18,7 +18,7 @@ _AMPLITUDE = re.compile(r"(?P<station>.*\.)?(?P<band>rsam|ssam|vlf|lf|mf|hf|dsar
 
 
 def fit_junk_limits(baseline: pd.DataFrame) -> dict[str, tuple[float, float]]:
-    """The smallest and largest believable magnitude of each stream. The smallest is 0 where zero is a reading."""
+    """The smallest and largest believable magnitude of each stream. The first is 0 if zero is a reading."""
     return {name: _limits(str(name), baseline[name].to_numpy(np.float64)) for name in baseline.columns}
 
 

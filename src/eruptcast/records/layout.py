@@ -26,6 +26,8 @@ class Layout:
     """Empty for a column that has none."""
     skipped: int
     """The lines above the data."""
+    sample: list[list[str]]
+    """The first rows of data."""
 
 
 def simplify(name: object) -> str:
@@ -45,7 +47,7 @@ def find_layout(lines: list[str]) -> Layout:
     header = _find_header(rows, filled, usual, values)
     if header is None:
         first = next((n for n in values if filled[n] >= usual or is_time(rows[n][0])), len(rows))
-        return Layout(separator, [""] * max(map(len, rows[first:]), default=1), first)
+        return Layout(separator, [""] * max(map(len, rows[first:]), default=1), first, rows[first:])
     names = [rows[header][0].lstrip("#% "), *rows[header][1:]]
     if separator == " " and not names[0]:
         names.pop(0)
@@ -55,15 +57,15 @@ def find_layout(lines: list[str]) -> Layout:
             names.insert(1, "")
         elif not is_time(body[0][0]) and body[0][0].isdigit() and len(body[0][0]) < 8:  # R's row names
             names.insert(0, "")
-    return Layout(separator, names, header + 1)
+    return Layout(separator, names, header + 1, body)
 
 
 def _find_separator(lines: list[str]) -> str:
     """The one that leaves the most numbers and times whole."""
     header = [simplify(word) for word in lines[0].split()] if lines else []
-    if len(header) == 2 and header[0] in ("date", "time") and not TIME_NAMES.fullmatch(header[1]):
-        if all(len(line.split()) == 2 and re.fullmatch(r"[\d.]+", line.split()[1]) for line in lines[1:]):
-            return " "  # Under `date count`, the 12 of `2018-03-15 12` is no hour.
+    paired = len(header) == 2 and header[0] in ("date", "time") and not TIME_NAMES.fullmatch(header[1])
+    if paired and all(re.fullmatch(r"\s*\S+ +[\d.]+\s*", line) for line in lines[1:]):
+        return " "  # Under `date count`, the 12 of `2018-03-15 12` is no hour.
     return max(_SEPARATORS, key=lambda mark: _recognised(lines[-12:], mark))
 
 
@@ -76,11 +78,12 @@ def _find_header(rows: list[list[str]], filled: list[int], usual: int, values: l
     wide = [n for n in above if filled[n] >= max(1, usual - 1) and not any(map(is_time, rows[n]))]
     named = [n for n in wide if _names_time(rows[n])]
     labels = [n for n in wide if not any(map(_is_value, rows[n])) and not rows[n][0].startswith("#")]
-    return max(reversed(named or labels), key=lambda number: filled[number], default=None)
+    return max(named or labels[::-1], key=lambda number: filled[number], default=None)
 
 
 def _names_time(row: list[str]) -> bool:
-    labelled = any(TIME_NAMES.fullmatch(simplify(cell)) or simplify(cell) == "year" for cell in row)
+    names = (simplify(cell) for cell in row if not cell[:1].isdigit())
+    labelled = any(TIME_NAMES.fullmatch(name) or name == "year" for name in names)
     return labelled and not any(map(is_time, row))
 
 

@@ -65,7 +65,7 @@ def _write_rows(rows: pd.DataFrame, sink: pa.NativeFile, separator: str) -> None
         if column.dtype.kind in "biuf":
             columns.append(pa.array(column))
         elif column.dtype.kind == "M":
-            columns.append(_as_iso(column.values))
+            columns.append(_as_iso(column.to_numpy("datetime64[ns]")))
         else:
             columns.append(_as_text(column))
             quoted |= bool(pc.any(pc.match_substring_regex(columns[-1], '[,;"\t\r\n]')).as_py())

@@ -94,7 +94,7 @@ def _on_sampling(times: pd.Index, seen: Survey) -> Iterator[Finding]:
 
 
 def _on_dates(times: pd.Index) -> Iterator[Finding]:
-    """A table whose days and months were swapped, and which was then sorted, has months that stop at the 12th."""
+    """A table that was sorted with days and months swapped has months that stop at the 12th."""
     days = pd.DatetimeIndex(np.unique(nanoseconds(times) // DAY).astype("datetime64[D]"), tz="UTC")
     months = days.year * 12 + days.month
     whole = months[days.day > 12]
@@ -102,7 +102,7 @@ def _on_dates(times: pd.Index) -> Iterator[Finding]:
     elsewhere = (odd.year * 12 + odd.day).isin(whole) & ~swap_days(odd).isin(days)
     if elsewhere.sum() >= max(4, 0.6 * len(odd)) and odd.month.nunique() > 1:
         message = (
-            f"{elsewhere.sum()} days lie in months with no data after the 12th, and would fill gaps elsewhere if "
+            f"{elsewhere.sum()} days lie in months with no data after the 12th, and would fill gaps if "
             "day and month changed places. Check the dates, or leave these out with site.start"
         )
         yield Finding("dates", "warning", None, odd[0], odd[-1] + timedelta(days=1), message)
@@ -149,7 +149,7 @@ def _steps(name: str, seen: Survey, catalogue: Catalogue | None) -> Iterator[Fin
             (abs(size), row, f"by {size:+.3g}, as when an offset")
             for row, size in faults.offset_steps(values)
         ]
-    found = []
+    found: list[Finding] = []
     for _, row, how in sorted(steps, reverse=True):
         time, near = seen.clean.index[row], max(3 * _HOUR, 2 * seen.interval)
         if len(found) < _LISTED and (catalogue is None or not _near_eruption(catalogue, time, near)):
@@ -183,8 +183,8 @@ def _on_catalogue(catalogue: Catalogue, seen: Survey | None) -> Iterator[Finding
         for start, end in ((times[0], onsets[0]), (onsets[-1], times[-1])):
             if end - start > 3 * longest:
                 message = (
-                    f"No eruption is listed for {_about(end - start)}, over three times the longest repose. If the "
-                    "catalogue does not cover this time, leave it out with site.start or site.end"
+                    f"No eruption is listed for {_about(end - start)}, over three times the longest repose. "
+                    "If the catalogue does not cover this time, leave it out with site.start or site.end"
                 )
                 yield Finding("catalogue", "warning", None, start, end, message)
     unseen = inside[seen.clean.iloc[times.searchsorted(inside, "right") - 1].isna().all(axis=1).to_numpy()]
@@ -195,8 +195,8 @@ def _on_catalogue(catalogue: Catalogue, seen: Survey | None) -> Iterator[Finding
         message = "The stream changes sharply at the onsets, so the two clocks agree"
         if hours:
             message = (
-                f"The stream changes sharply about {abs(hours):g}h {'after' if hours > 0 else 'before'} the onsets, "
-                "and not at them. Check site.timezone, and that the streams are in UTC"
+                f"The stream changes sharply about {abs(hours):g}h {'after' if hours > 0 else 'before'} "
+                "the onsets, and not at them. Check site.timezone, and that the streams are in UTC"
             )
         yield Finding("timezone", "warning" if hours else "info", stream, None, None, message)
 

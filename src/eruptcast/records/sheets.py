@@ -31,6 +31,14 @@ MAX_BYTES = 8 * 2**30
 """The largest table, once unpacked."""
 _HEAD_LINES = 300
 _HEAD_BYTES = 2**20
+_PLAIN_TYPES = {
+    r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[-+]\d\d:\d\d)": pa.timestamp("ns", "UTC"),
+    r"\d{4}-\d\d-\d\d[T ][\d:.]+": pa.timestamp("ns"),
+    r"\d{9,19}": pa.int64(),
+    r"(-?\d+\.?\d*(e[-+]?\d+)?|nan|NaN)?": pa.float64(),
+}
+_LINE = re.compile(rb"[^\r\n]*(\r\n?|\n)|.+")
+_DATE_PART = re.compile("time|date|year|month|day|hour|hhmm|clock|minute|second|station")
 _UNREADABLE = (pa.ArrowException, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, csv.Error)
 
 
@@ -52,21 +60,29 @@ class Sheet:
     def text(self, column: Any) -> pd.Series:
         return self.cells[column].astype("str").fillna("").str.strip()
 
+    def blank(self, column: Any) -> np.ndarray:
+        cells = self.cells[column]
+        return np.asarray(self.text(column) == "" if cells.dtype == "str" else cells.isna())
+
     def error(self, row: int, problem: str) -> UserError:
         """The error for the row at this position."""
         return UserError(f"{self.origin}, row {self.cells.index[row]}: {problem}")
 
 
-def read_sheet(path: str | Path) -> Sheet:
-    """Read delimited text, Parquet or Excel, whatever the file is called. Text may be gzipped."""
+def read_sheet(path: str | Path, typed: bool = False) -> Sheet:
+    """Read delimited text, Parquet or Excel, whatever the file is called. Text may be gzipped.
+
+    With ``typed``, a text column of plain numbers or ISO times comes converted, which saves a pass over it,
+    and an unfinished last line is left out.
+    """
     path = Path(path).expanduser()
     content = read_content(path)
     try:
         if content.startswith(b"PAR1"):
             return frame_sheet(pd.read_parquet(pa.BufferReader(content)), str(path))
         if content.startswith(b"PK\x03\x04"):
-            return _text_sheet(_workbook_text(content, path), str(path))
-        return _text_sheet(content, str(path))
+            return _text_sheet(_workbook_text(content, path), str(path), typed)
+        return _text_sheet(content, str(path), typed)
     except (*_UNREADABLE, OSError) as error:
         raise UserError(f"{path} is damaged or incomplete ({error}); copy or export it again") from None
 
@@ -103,7 +119,7 @@ def frame_sheet(frame: pd.DataFrame, origin: str) -> Sheet:
     return Sheet(origin, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
 
-def _text_sheet(content: bytes, origin: str) -> Sheet:
+def _text_sheet(content: bytes, origin: str, typed: bool) -> Sheet:
     if b"\0" in content[:_HEAD_BYTES] or re.match(rb"\s*<(\?xml|!doctype|html)", content, re.IGNORECASE):
         raise UserError(
             f"{origin} is not a table in UTF-8 text, Parquet or .xlsx. Save UTF-16 text and .xls files as "
@@ -111,9 +127,13 @@ def _text_sheet(content: bytes, origin: str) -> Sheet:
         )
     if not content.isascii():
         content = content.removeprefix(codecs.BOM_UTF8).decode(errors="replace").encode()
-    lines = content[:_HEAD_BYTES].splitlines(keepends=True)[:_HEAD_LINES]
+    lines = [line[0] for line in itertools.islice(_LINE.finditer(content), _HEAD_LINES)]
     layout = find_layout([line.decode(errors="replace").rstrip("\r\n") for line in lines])
-    cells = _read_cells(content, sum(map(len, lines[: layout.skipped])), layout, origin)
+    last, mark = content[content.rfind(b"\n") + 1 :], layout.separator.encode()
+    if typed and last.strip() and last.count(mark) < len(layout.names) - 1 and len(last) < len(content) / 3:
+        log.warning("%s: left out the last line, which is cut short as if still being written", origin)
+        content = content[: -len(last)]
+    cells = _read_cells(content, sum(map(len, lines[: layout.skipped])), layout, origin, typed)
     names = [re.sub(f"^'(?={FORMULA_START})", "", name) for name in layout.names]
     cells.columns = _unique(names + [""] * (cells.shape[1] - len(names)), origin)
     cells.index += layout.skipped + 1
@@ -126,25 +146,44 @@ def _text_sheet(content: bytes, origin: str) -> Sheet:
     return _without_notes(sheet, layout)
 
 
-def _read_cells(content: bytes, start: int, layout: Layout, origin: str) -> pd.DataFrame:
+def _read_cells(content: bytes, start: int, layout: Layout, origin: str, typed: bool) -> pd.DataFrame:
     """Arrow is several times faster than the `csv` module, but takes only one full row to a line."""
     body = pa.py_buffer(content)[start:]
     names = [str(number) for number in range(len(layout.names))]
-    if layout.separator != " ":
+    texts = dict.fromkeys(names, pa.large_string())
+    attempts = [texts | _plain_types(layout), texts] if typed else [texts]
+    for types in attempts if layout.separator != " " else ():
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(column_names=names),
                 pyarrow.csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+                pyarrow.csv.ConvertOptions(column_types=types),
             )
             if content.find(b'"', start) < 0 or len(table) > content.count(b"\n", start, -1):
-                return table.to_pandas()
+                return table.to_pandas(split_blocks=True)
     width = len(names)
-    rows = (row[:width] + ["".join(row[width:])] for row in _rows(body, layout, origin))  # noqa: RUF005
+    padding = [""] * width
+    rows = ([*(row + padding)[:width], "".join(row[width:])] for row in _rows(body, layout, origin))
     batches = iter(lambda: list(itertools.islice(rows, 100_000)), [])
     pieces = [pd.DataFrame(batch, dtype="str") for batch in batches] or [pd.DataFrame()]
-    return pd.concat(pieces, ignore_index=True).reindex(columns=range(width + 1)).astype("str").fillna("")
+    return pd.concat(pieces, ignore_index=True).reindex(columns=range(width + 1)).astype("str")
+
+
+def _plain_types(layout: Layout) -> dict[str, pa.DataType]:
+    types = {}
+    for number, cells in enumerate(zip(*layout.sample[:: len(layout.sample) // 20 + 1], strict=False)):
+        for pattern, kind in _PLAIN_TYPES.items():
+            # A year or an hour stays text, as its zeros matter: 0005 is five minutes past midnight.
+            is_part = (
+                _DATE_PART.search(simplify(layout.names[number]) or "time")
+                if number < len(layout.names)
+                else True
+            )
+            if all(re.fullmatch(pattern, cell) for cell in cells) and not (is_part and kind == pa.float64()):
+                types[str(number)] = kind
+                break
+    return types
 
 
 def _rows(body: pa.Buffer, layout: Layout, origin: str) -> Iterator[list[str]]:
@@ -168,16 +207,18 @@ def _rows(body: pa.Buffer, layout: Layout, origin: str) -> Iterator[list[str]]:
 
 def _without_notes(sheet: Sheet, layout: Layout) -> Sheet:
     """Drop empty rows, comments, repeats of the header, and columns with neither a name nor a value."""
-    first = sheet.text(sheet.cells.columns[0])
-    notes = first.isin([cell for cell in first[first.str.startswith("#")] if COMMENT.match(cell)])
-    if layout.names[0]:
-        notes |= first.str.lstrip("\ufeff") == layout.names[0]
-    empty = first == ""
-    for column in sheet.cells.columns[1:]:
+    first = sheet.cells.iloc[:, 0]
+    notes = np.zeros(len(first), bool)
+    if first.dtype == "str":
+        marked = first[first.str.contains("#", regex=False)]
+        repeats = [layout.names[0], f"\ufeff{layout.names[0]}"] if layout.names[0] else []
+        notes = first.isin([*repeats, *(cell for cell in marked if COMMENT.match(cell.strip()))]).to_numpy()
+    empty = np.ones(len(first), bool)
+    for column in sheet.cells:
         if empty.any():
-            empty &= sheet.text(column) == ""
+            empty &= sheet.blank(column)
     sheet = sheet.keep(~(notes | empty))
-    unused = [name for name in sheet.cells if isinstance(name, int) and not (sheet.text(name) != "").any()]
+    unused = [name for name in sheet.cells if isinstance(name, int) and sheet.blank(name).all()]
     return replace(sheet, cells=sheet.cells.drop(columns=unused))
 
 

@@ -49,7 +49,8 @@ def load_record(config: Config) -> Record:
         from eruptcast.records.geysertimes import CREDIT
 
         credit = CREDIT
-    marked = any((path.parent / SIMULATED_MARKER).is_file() for path in _own_files(site))
+    folders = (path if path.is_dir() else path.parent for path in _own_files(site))
+    marked = any((folder / SIMULATED_MARKER).is_file() for folder in folders)
     return Record(
         name=site_name(site, config.seed),
         streams=None if streams is None else _trim(streams, site),
@@ -61,7 +62,7 @@ def load_record(config: Config) -> Record:
 
 
 def load_catalogue(config: Config) -> Catalogue | None:
-    """The site's eruptions before ``site.end``. Those before ``site.start`` stay, as the history of the rest."""
+    """The site's eruptions before ``site.end``. Those before ``site.start`` stay, as history."""
     site = config.site
     if _is_simulation(site):
         return _simulate(config)[1]

@@ -1,4 +1,4 @@
-"""Line streams up on the onsets. Eruptions show in most streams, so a catalogue in the wrong zone shows too."""
+"""Line streams up on the onsets. Eruptions show in most streams, and so does a wrong time zone."""
 
 from datetime import timedelta
 

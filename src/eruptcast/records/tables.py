@@ -109,9 +109,9 @@ def _read_files(
 ) -> pd.DataFrame:
     files = _expand(paths)
     if len(files) == 1:
-        return _streams(read_sheet(files[0]), day_first, columns, prefix)
-    sheets = (sheet for sheet in map(read_sheet, files) if len(sheet.cells))
-    parts = [_streams(sheet, day_first, columns, prefix) for sheet in sheets]
+        return _streams(read_sheet(files[0], typed=True), day_first, columns, prefix)
+    sheets = (read_sheet(file, typed=True) for file in files)
+    parts = [_streams(sheet, day_first, columns, prefix) for sheet in sheets if len(sheet.cells)]
     if not parts:
         raise UserError(f"{files[0]} and the other tables have no rows of data")
     spellings: dict[str, str] = {}
@@ -147,11 +147,12 @@ def _streams(
         if column == "coverage" and not (columns and _is_wanted(name, columns)):
             continue  # `ingest` writes it about the streams. A model must not learn from outages.
         offered.append(name)
-        if stations is not None or _is_wanted(name, columns):
-            if (numbers := read_numbers(sheet, column)) is not None:
-                values[name] = numbers
-            else:
-                log.info("%s: column %r is not numeric, so it is no stream", sheet.origin, offered.pop())
+        if stations is None and not _is_wanted(name, columns):
+            continue
+        if (numbers := read_numbers(sheet, column)) is not None:
+            values[name] = numbers
+        else:
+            log.info("%s: column %r is not numeric, so it is no stream", sheet.origin, offered.pop())
     if not offered:
         raise UserError(
             f"{sheet.origin} has times but no column of numbers; a catalogue goes in site.eruptions"
@@ -189,9 +190,9 @@ def _utc_times(sheet: Sheet, stamps: list[Any], day_first: bool | None) -> np.nd
 
 def _refuse_swapped_dates(sheet: Sheet, times: np.ndarray) -> None:
     """Sorting would hide that an earlier tool misread the dates whose day is 12 or less."""
-    steps = np.diff(times // DAY)
-    if not (steps < 0).any():
+    if (times[1:] >= times[:-1]).all():
         return
+    steps = np.diff(times // DAY)
     firsts = np.flatnonzero(np.r_[True, steps != 0])
     days = time_index(times[firsts] // DAY * DAY)
     before, after = (np.diff(nanoseconds(dates) // DAY) for dates in (days, swap_days(days)))
@@ -201,8 +202,8 @@ def _refuse_swapped_dates(sheet: Sheet, times: np.ndarray) -> None:
         raise sheet.error(
             row,
             f"time runs backwards from {format_time(times[row - 1])} to {format_time(times[row])}, and "
-            f"{(before < 0).sum()} times in all. Day and month look swapped wherever the day is 12 or less, so "
-            "sorting would scramble the record. Export it again with the dates corrected",
+            f"{(before < 0).sum()} times in all. Day and month look swapped wherever the day is 12 or less, "
+            "so sorting would scramble the record. Export it again with the dates corrected",
         )
 
 

@@ -24,7 +24,7 @@ Blame = Callable[[int, str], UserError]
 
 class Times(NamedTuple):
     values: np.ndarray
-    """Nanoseconds since 1970, in UTC where ``zoned`` and on the wall clock elsewhere. NAT for an empty cell."""
+    """Nanoseconds since 1970: UTC where ``zoned``, and the wall clock elsewhere. NAT for an empty cell."""
     zoned: np.ndarray
     timed: np.ndarray
     """False where a cell gives only the day."""
@@ -32,15 +32,14 @@ class Times(NamedTuple):
 
 def parse_times(cells: pd.Series, blame: Blame, day_first: bool | None = None) -> Times:
     """Read datetimes, text in any common spelling, or Unix, Excel and YYYYMMDDhhmm numbers."""
-    if cells.dtype.kind == "M":
-        days = cells.values.astype("datetime64[D]")
+    if cells.dtype.kind == "M" and not isinstance(cells.dtype, pd.ArrowDtype):
+        moments = cells.to_numpy(f"datetime64[{cells.dt.unit}]")
+        days = moments.astype("datetime64[D]")
         for row in np.flatnonzero(
             (days < np.datetime64(f"{FIRST_YEAR}")) | (days > np.datetime64(f"{LAST_YEAR}"))
         )[:1]:
             raise blame(row, f"{days[row]} is out of range; correct the row")
-        return _uniform(
-            np.asarray(cells.values, "datetime64[ns]"), getattr(cells.dtype, "tz", None) is not None
-        )
+        return _uniform(moments.astype("datetime64[ns]"), cells.dt.tz is not None)
     if cells.dtype.kind in "iuf":
         return _from_numbers(
             cells.to_numpy(None if cells.dtype == np.int64 else float, na_value=np.nan), blame
@@ -77,10 +76,9 @@ def cast_all(text: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> np.ndarray 
 def swap_days(days: pd.DatetimeIndex) -> pd.DatetimeIndex:
     """Dates with day and month exchanged, wherever that gives a date."""
     day, month = days.day.to_numpy() - 1, days.month.to_numpy() - 1
-    months = days.values.astype("datetime64[Y]").astype("datetime64[M]") + day
-    return pd.DatetimeIndex(
-        np.where(day < 12, months.astype("datetime64[D]") + month, days.values), tz=days.tz
-    )
+    dates = days.to_numpy("datetime64[ns]")
+    months = dates.astype("datetime64[Y]").astype("datetime64[M]") + day
+    return pd.DatetimeIndex(np.where(day < 12, months.astype("datetime64[D]") + month, dates), tz=days.tz)
 
 
 def shown(cell: object) -> str:
@@ -99,7 +97,7 @@ def _from_numbers(numbers: np.ndarray, blame: Blame) -> Times:
     known = numbers[present]
     middle = np.partition(known, len(known) // 2)[len(known) // 2]
     if (
-        middle % 1 == 0
+        float(middle).is_integer()
         and len(digits := f"{middle:.0f}") in (8, 10, 12, 14)
         and 1900 <= int(digits[:4]) < 2100
     ):
@@ -121,6 +119,8 @@ def _from_numbers(numbers: np.ndarray, blame: Blame) -> Times:
         seconds, unit = numbers, next((10**p for p in (9, 6, 3) if abs(middle) * 10.0**p < 9e18), 1)
     for row in np.flatnonzero(np.abs(seconds.astype(float)) > 8.5e18 / unit)[:1]:
         raise blame(row, f"{numbers[row]:g} is out of range for a Unix time; correct the row")
+    if seconds.dtype == np.int64:
+        return _uniform(seconds * unit, True)
     seconds = np.where(present, seconds, 0)
     whole = seconds.astype(np.int64)
     fraction = ((seconds - whole) * unit).round(-3).astype(np.int64)
@@ -158,7 +158,7 @@ def _clock_table(clocks: list[Clock | None]) -> np.ndarray:
 
 
 def _split_at_clock(text: pa.Array) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
-    """Cut each cell before the hour of its first ``hh:mm``, by giving the same bytes twice as many offsets."""
+    """Cut each cell before the hour of its first ``hh:mm``, by giving the same bytes more offsets."""
     _, offsets, data = text.buffers()
     edges = np.frombuffer(offsets, np.int64)[text.offset : text.offset + len(text) + 1]
     colon = pc.find_substring(text, ":").to_numpy()

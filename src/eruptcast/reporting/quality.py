@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ _SHADES = {"gap": "#DDDDDD", "junk": COLOURS["purple"], "flat line or ramp": COL
 def quality_figures(
     record: Record, findings: Sequence[Finding], baseline: timedelta = BASELINE
 ) -> dict[str, Figure]:
-    """`record`, with its gaps and faults, and `onsets`, the streams stacked on the eruptions that they cover."""
+    """`record`, with its gaps and faults, and `onsets`, the streams stacked on the eruptions."""
     if record.streams is None:
         return {}
     seen = survey(record.streams, baseline)
@@ -75,7 +76,7 @@ def _overview(seen: Survey, onsets: pd.DatetimeIndex, findings: Sequence[Finding
     figure, axes = _panels(seen)
     times = seen.clean.index
     starts = np.arange(0, len(times), -(-len(times) // _COLUMNS))
-    edges = date2num(times[starts].append(times[-1:] + seen.interval).values)
+    edges = date2num(times[starts].append(times[-1:] + seen.interval).tz_localize(None))
     for name, axis in axes.items():
         values = seen.clean[name].to_numpy()
         low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
@@ -89,10 +90,12 @@ def _overview(seen: Survey, onsets: pd.DatetimeIndex, findings: Sequence[Finding
             if item.kind in ("flat", "ramp") and "more" not in item.message
         ]
         spans = (edges[runs(np.isnan(low) & ~junk)], edges[runs(junk)], [date2num(span) for span in stuck])
-        upright = {"transform": axis.get_xaxis_transform()}
+        upright: dict[str, Any] = {"transform": axis.get_xaxis_transform()}
         for colour, pairs in zip(_SHADES.values(), spans, strict=True):
             axis.broken_barh([(a, b - a) for a, b in pairs], (0, 1), color=colour, linewidth=0.3, **upright)
-        axis.vlines(date2num(onsets.values), 0.9, 1, color=COLOURS["red"], linewidth=1, zorder=3, **upright)
+        axis.vlines(
+            date2num(onsets.tz_localize(None)), 0.9, 1, color=COLOURS["red"], linewidth=1, zorder=3, **upright
+        )
         steps = [date2num(item.start) for item in own if item.kind == "step"]
         axis.vlines(steps, 0, 1, color="black", linestyle=":", linewidth=1, zorder=3, **upright)
         axis.set_xlim(edges[0], edges[-1])

@@ -1,0 +1,78 @@
+"""Time the table reader and writer beside pandas, on simulated streams of Steamboat's size."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eruptcast.records.catalogue import Catalogue
+from eruptcast.records.grid import regularise
+from eruptcast.records.output import write_table
+from eruptcast.records.quality import inspect_record
+from eruptcast.records.site import Record
+from eruptcast.records.tables import as_streams, read_streams
+
+ROWS = 440_000
+ISO = "%Y-%m-%dT%H:%M:%SZ"
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best of a few runs, summed over threads, so that neither side gains from a second core."""
+    spent = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        spent.append(time.process_time() - start)
+    return min(spent)
+
+
+def pandas_read(path: Path, engine: Any, **spelling: Any) -> pd.DataFrame:
+    """pandas is told the spelling of the times, which the product has to find."""
+    frame = pd.read_csv(path, engine=engine)
+    return frame.set_index(pd.to_datetime(frame.pop("time"), utc=True, **spelling))
+
+
+def report(task: str, ours: float, peers: dict[str, float]) -> None:
+    ratios = "".join(
+        f"   {name} {spent * 1e3:,.0f} ms ({spent / ours:.1f}x)" for name, spent in peers.items()
+    )
+    print(f"{task:<30}{ours * 1e3:8.2f} ms{ratios}")
+
+
+def main() -> None:
+    times = pd.date_range("2018-03-01", periods=ROWS, freq="1min", tz="UTC", unit="ns", name="time")
+    values = np.random.default_rng().lognormal(4, 1, (ROWS, 4))
+    streams = pd.DataFrame(values, times, ["rsam", "mf", "hf", "dsar"])
+    spellings: dict[str, tuple[Any, dict[str, str]]] = {
+        "ISO": (times, {"format": "ISO8601"}),
+        "Unix": (times.asi8 // 10**9, {"unit": "s"}),
+        "day-first": (times.strftime("%d/%m/%Y %H:%M"), {"format": "%d/%m/%Y %H:%M"}),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "streams.csv"
+        for name, (stamps, spelling) in spellings.items():
+            write_table(streams.set_axis(pd.Index(stamps, name="time")), path)
+            assert read_streams(path).equals(streams)
+            peers = {
+                f"pandas/{engine}": cpu_seconds(partial(pandas_read, path, engine, **spelling))
+                for engine in ("c", "pyarrow")
+            }
+            report(f"read CSV, {name} times", cpu_seconds(partial(read_streams, path)), peers)
+        peer = cpu_seconds(partial(streams.to_csv, path, date_format=ISO), 1)
+        report("write CSV", cpu_seconds(partial(write_table, streams, path)), {"pandas": peer})
+
+    live = streams[:3000]
+    request = live.reset_index().assign(time=live.index.strftime(ISO))
+    report("clean 3,000 rows in memory", cpu_seconds(partial(as_streams, request), 20), {})
+    report("check that they are regular", cpu_seconds(partial(regularise, live), 20), {})
+    record = Record("benchmark", streams, Catalogue.of(times[5000::14_000]))
+    report("inspect", cpu_seconds(partial(inspect_record, record)), {})
+
+
+if __name__ == "__main__":
+    main()
