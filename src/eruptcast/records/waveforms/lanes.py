@@ -30,7 +30,7 @@ def pack(typing: Any, *values: Any) -> Any:
     """``pack(a, b, c, d)`` of four float64 values."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = _VECTOR(ir.Undefined)
+        vector = _VECTOR([0.0] * WIDTH)
         for lane, value in enumerate(cgutils.unpack_tuple(builder, arguments[0])):
             vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
         return vector

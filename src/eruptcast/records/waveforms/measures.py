@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import scipy.fft
-import scipy.signal
 
 from eruptcast.compiled import kernel
 from eruptcast.records.waveforms.lanes import WIDTH, lane, magnitude, pack
@@ -41,7 +40,12 @@ def band_sums(
 
 @functools.lru_cache(maxsize=256)
 def _design(band: Band, rate: float) -> tuple[np.ndarray, float]:
-    _, poles, gain = scipy.signal.butter(4, band, "bandpass", output="zpk", fs=rate)
+    """Each section's feedback, and the gain, by the bilinear transform. scipy.signal is slow to import."""
+    low, high = np.tan(np.pi * np.array(band) / rate)
+    centres = np.exp(1j * np.pi * np.array([5, 7, 9, 11]) / 8) * (high - low) / 2
+    spread = np.sqrt(centres**2 - low * high)
+    analog = np.r_[centres + spread, centres - spread]
+    poles, gain = (1 + analog) / (1 - analog), (high - low) ** 4 / np.prod(1 - analog).real
     upper = np.sort(poles[poles.imag > 0])
     return np.column_stack([2 * upper.real, np.abs(upper) ** 2]).ravel(), gain
 
@@ -103,7 +107,7 @@ def power_spectra(steps: np.ndarray, ages: np.ndarray, edges: np.ndarray, rate: 
     starts = edges[rows] + size * (np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows])
     whole = (ages[starts] > 0) & (ages[starts + size - 1] - ages[starts] == size - 1)
     rows, starts = rows[whole], starts[whole]
-    taper = scipy.signal.get_window("hann", size).astype(np.float32)
+    taper = np.hanning(size + 1)[:-1].astype(np.float32)
     power = np.zeros((len(counts), len(ENTROPY_BINS)))
     for first in range(0, len(rows), _FRAMES_AT_ONCE):
         chunk = slice(first, first + _FRAMES_AT_ONCE)
