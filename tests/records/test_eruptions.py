@@ -88,6 +88,19 @@ def test_a_refusal_names_the_cause(read, text, zone, message):
         read(text, zone)
 
 
+@pytest.mark.parametrize(
+    ("header", "onset", "end"),
+    [
+        ("start (UTC),end", "05:00", "20:00"),
+        ("start,end_utc", "15:00", "20:00"),
+        ("from,to", "15:00", "06:00"),
+    ],
+)
+def test_a_header_can_say_utc(read, header, onset, end):
+    catalogue = read(f"{header}\n2025-01-01 05:00,2025-01-01 20:00\n", "Pacific/Honolulu")
+    assert (f"{catalogue.onsets[0]:%R}", f"{catalogue.ends[0]:%R}") == (onset, end)
+
+
 def test_a_header_alone_is_a_site_with_no_eruptions(read):
     assert len(read("onset\n")) == 0
 

@@ -104,6 +104,7 @@ def test_parquet_and_excel(tmp_path):
         ("rsam,mf\n1,2\n3,4\n", "no column of times"),
         ("time,rsam\n0,2\n60,4\n", "too small for a Unix time"),
         ("time\n2018-01-01\n", "no column of numbers"),
+        ("time,a\n2018-01,1\n2018-02,1\n", "row 2: '2018-01' is not a valid time"),
         ("time,a,a\n2018-01-01,1,2\n", "two columns named 'a'"),
         ("time,a\n01/02/2018,1\n02/02/2018,2\n", "row 2.*site.day_first"),
         ("time,a\n13/02/2018,1\n14/02/2018,1\n02/15/2018,2\n", "row 4.*other order"),

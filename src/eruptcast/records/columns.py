@@ -184,7 +184,7 @@ def _is_time_of_day(sheet: Sheet, column: Any, adjacent: bool) -> bool:
     name = simplify(column)
     named = name in ("hour", "hhmm", "clock", "timeofday") or (TIME_NAMES.fullmatch(name) and name != "t")
     if named and _mostly(sheet, column, re.compile(r"\d{1,4}(\.0)?").fullmatch):
-        return "day" not in name.removesuffix("ofday") and "year" not in name
+        return bool(re.search("time|hour|hhmm|clock", name))
     foreign = adjacent and not re.search("dur|length|interval|repose", name)
     return bool(named or foreign) and _mostly(sheet, column, is_clock)
 

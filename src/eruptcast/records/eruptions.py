@@ -27,7 +27,9 @@ from eruptcast.records.times import DAY, NAT, Blame, Times, parse_times, shown
 
 log = logging.getLogger(__name__)
 
-_END_NAMES = re.compile(r"(eruption|event)?(end(ed)?|stop|finish)(date|time|stamp|epoch|unix|iso)*")
+_END_NAMES = re.compile(
+    r"(eruption|event)?(end(ed)?|stop|finish|pause|to|until)(date|time|stamp|epoch|unix|iso)*"
+)
 
 
 def read_eruptions(
@@ -131,7 +133,9 @@ def _onsets_and_ends(sheet: Sheet, starts: list[Any], day_first: bool | None) ->
     onsets, ends = (Times(*(field[part] for field in both)) for part in (slice(rows), slice(rows, None)))
     for row in np.flatnonzero(onsets.values == NAT)[:1]:
         raise blame(row, f"the onset in column {starts[0]!r} is missing; fill it in or delete the row")
-    for row in np.flatnonzero(clock_only & ~onsets.zoned):  # The next time that the clock shows this
+    for row in np.flatnonzero(clock_only & onsets.zoned)[:1]:
+        raise blame(row, "the end has no date or zone; write it in full, as the onset is")
+    for row in np.flatnonzero(clock_only):  # The next time that the clock shows this
         clock = read_clock(last.iloc[row])
         ends.values[row] = (
             onsets.values[row] + ((clock.nanoseconds if clock else 0) - onsets.values[row]) % DAY
@@ -140,14 +144,16 @@ def _onsets_and_ends(sheet: Sheet, starts: list[Any], day_first: bool | None) ->
     if rows > 1 and not onsets.zoned.any() and not (onsets.values % DAY).any():
         onsets.timed[:] = False  # Dates, to which a program has added 00:00:00
         ends.timed[ends.values % DAY == 0] = False
+    for times, header in ((onsets, starts), (ends, stops or starts)):
+        times.zoned[:] |= header_zone(header) in ("utc", "ut", "gmt", "z")
+    if stops and header_zone(stops) is None and header_zone(starts) is not None:
+        ends.zoned[:] |= onsets.zoned  # `start (UTC), end`
     return onsets, ends
 
 
 def _in_utc(sheet: Sheet, onsets: Times, ends: Times, zone: Any, starts: list[Any]) -> Catalogue:
     """A day stands for the whole of itself: an onset for its first instant, and an end for its last."""
     header = header_zone(starts) or ""
-    if re.fullmatch(r"z|utc?|gmt", header):
-        zone = "UTC"
     naive = np.flatnonzero(~onsets.zoned | (~ends.zoned & (ends.values != NAT)))
     if zone is None and len(naive):
         hint = f" The header says {header.upper()}." if header else ""

@@ -55,6 +55,8 @@ def read_day(text: str) -> Day | None:
     if a is None:
         year, month, day = map(int, compact)
         return Day(year, month, day, True, rest) if 1800 < year < 2200 else None
+    if (a + b).isdigit() and "," in match.string[: match.start(4)]:
+        return None  # `2018-01,5` is a month and a reading.
     if a.isdigit() and len(a) > 2:
         year_text, first, second, settled = a, b, c, True
     elif b.isalpha():

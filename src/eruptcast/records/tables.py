@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 Paths = str | Path | Sequence[str | Path]
 _TABLE_FILE = re.compile(r"[^.~].*\.(csv|tsv|dat|parquet|xlsx)(\.gz)?", re.IGNORECASE)
-_NO_STREAM = re.compile(r"time|timestamp|epoch|unixtime|(note|comment|remark)s?")
+_NO_STREAM = re.compile(r"time|timestamp|epoch|unixtime|record|(note|comment|remark)s?")
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+|index|__index_level_\d+__")
 
 
