@@ -38,9 +38,7 @@ def pandas_read(path: Path, engine: Any, **spelling: Any) -> pd.DataFrame:
 
 
 def report(task: str, ours: float, peers: dict[str, float]) -> None:
-    ratios = "".join(
-        f"   {name} {spent * 1e3:,.0f} ms ({spent / ours:.1f}x)" for name, spent in peers.items()
-    )
+    ratios = "".join(f"   {name} {spent * 1e3:,.0f} ms ({spent / ours:.1f}x)" for name, spent in peers.items())
     print(f"{task:<30}{ours * 1e3:8.2f} ms{ratios}")
 
 

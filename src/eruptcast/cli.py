@@ -101,9 +101,6 @@ def _show_table(table: Table) -> None:
     drawn = rich.table.Table(*columns, title=table.title, title_justify="left", box=rich.box.SIMPLE_HEAD)
     for row in _finite(table.rows):
         drawn.add_row(
-            *(
-                "-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell)
-                for cell in row
-            )
+            *("-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         )
     rich.console.Console(markup=False, emoji=False, width=None if sys.stdout.isatty() else 120).print(drawn)

@@ -24,9 +24,7 @@ def test_junk_goes_and_peaks_stay_whatever_junk_the_baseline_holds(name, spoiled
     assert kept(name, np.r_[NOISE, spoiled], later) == [0.5, 5e6]
 
 
-@pytest.mark.parametrize(
-    "baseline", [np.zeros(100), np.full(100, np.nan), [], NOISE.round(), np.linspace(37, 14, 999)]
-)
+@pytest.mark.parametrize("baseline", [np.zeros(100), np.full(100, np.nan), [], NOISE.round(), np.linspace(37, 14, 999)])
 def test_counts_tilt_and_silent_streams_may_reach_zero_and_beyond(baseline):
     assert kept("x", baseline, [0, -5, 8e6, -9999, 2e9]) == [0, -5, 8e6]
 
@@ -53,9 +51,7 @@ def test_st_helens_loses_its_junk_days_and_keeps_its_unrest(data):
     assert masked["rsam"][streams["rsam"].between(0.01, 1e6)].notna().all()
 
 
-@pytest.mark.parametrize(
-    "name", ["redoubt_2009/RDN_1min.csv", "kilauea_2018/streams.csv", "kilauea_2025/streams.csv"]
-)
+@pytest.mark.parametrize("name", ["redoubt_2009/RDN_1min.csv", "kilauea_2018/streams.csv", "kilauea_2025/streams.csv"])
 def test_real_eruptions_survive_a_quiet_baseline(data, name):
     streams = read_streams(data / name)
     assert mask_junk(streams, fit_junk_limits(streams[:60])).equals(streams)

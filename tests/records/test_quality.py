@@ -64,9 +64,7 @@ def test_an_outage_is_reported_once_for_all_streams():
     assert finding.message == "No data for 6h"
 
 
-@pytest.mark.parametrize(
-    ("hours", "words"), [(0, None), (-6, "6h after"), (1, "1h before"), (13, "13h before")]
-)
+@pytest.mark.parametrize(("hours", "words"), [(0, None), (-6, "6h after"), (1, "1h before"), (13, "13h before")])
 def test_stacking_exposes_a_zone_error(hours, words):
     streams = healthy()
     streams.iloc[(ONSET_ROWS[:, None] + np.arange(12)).ravel(), 0] *= 10

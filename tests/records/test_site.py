@@ -76,9 +76,7 @@ def test_names_are_readable_and_distinct(tmp_path, monkeypatch):
         {"eruptions": "eruptions.csv"},
         {"geysertimes": {"geyser": "Old Faithful"}},
     ]
-    names = [site_name(SiteSettings(**site), 0) for site in sites] + [
-        site_name(SiteSettings(simulation={}), 1)
-    ]
+    names = [site_name(SiteSettings(**site), 0) for site in sites] + [site_name(SiteSettings(simulation={}), 1)]
     assert names[0] == "simulated-geyser"
     assert names[2].startswith("kilauea-2018-")
     assert len(set(names)) == len(names)

@@ -41,12 +41,8 @@ SAVED = {
     "naive": table("%Y-%m-%d %H:%M"),
     "offset": table(lambda t: t.tz_convert("America/Denver").isoformat()),
     "zone name": table(lambda t: f"{t.tz_convert('Pacific/Honolulu'):%Y-%m-%d %H:%M} HST"),
-    "zone in header": table(
-        lambda t: f"{t.tz_convert('Pacific/Honolulu'):%F %R}", header="Time (HST),rsam,tilt"
-    ),
-    "offset in header": table(
-        lambda t: f"{t.tz_convert('Asia/Tokyo'):%F %R}", header="time (UTC+9),rsam,tilt"
-    ),
+    "zone in header": table(lambda t: f"{t.tz_convert('Pacific/Honolulu'):%F %R}", header="Time (HST),rsam,tilt"),
+    "offset in header": table(lambda t: f"{t.tz_convert('Asia/Tokyo'):%F %R}", header="time (UTC+9),rsam,tilt"),
     "day first": table("%d/%m/%Y %H:%M"),
     "month first": table(lambda t: f"{t.month}/{t.day}/{t:%y} {t.hour % 12}:{t:%M %p}"),
     "month name": table('"%b %d, %Y %H:%M"'),
@@ -189,9 +185,7 @@ def test_a_table_that_unpacks_past_the_limit_is_refused(save, monkeypatch):
     ],
 )
 def test_a_frame_in_memory(times):
-    frame = CLEAN.set_axis(
-        times.rename("time") if isinstance(times, pd.Index) else pd.Index(times, name="time")
-    )
+    frame = CLEAN.set_axis(times.rename("time") if isinstance(times, pd.Index) else pd.Index(times, name="time"))
     same(as_streams(frame))
     same(as_streams(frame.reset_index().iloc[::-1]))
 

@@ -18,9 +18,7 @@ class _Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(address.query, keep_blank_values=True))
         service.requests.append((address.path, query))
         fault = service.faults.pop(0) if service.faults else None
-        status, body = (
-            (fault, b"Error") if isinstance(fault, int) else service.answer(address.path, query, self)
-        )
+        status, body = (fault, b"Error") if isinstance(fault, int) else service.answer(address.path, query, self)
         self.send_response(status)
         if status == 401:
             self.send_header("WWW-Authenticate", 'Digest realm="FDSN", nonce="n", qop="auth"')
@@ -74,10 +72,7 @@ class FdsnServer(_Service):
         return [query for path, query in self.requests if "dataselect" in path]
 
     def answer(self, path, query, request):
-        codes = {
-            key: query.get(key, "*").replace("--", "")
-            for key in ("network", "station", "location", "channel")
-        }
+        codes = {key: query.get(key, "*").replace("--", "") for key in ("network", "station", "location", "channel")}
         body = io.BytesIO()
         if path == "/fdsnws/station/1/query":
             if selected := self.inventory and self.inventory.select(**codes):
@@ -97,9 +92,7 @@ class FdsnServer(_Service):
         def md5(*parts):
             return hashlib.md5(":".join(parts).encode()).hexdigest()
 
-        given = parse_keqv_list(
-            parse_http_list(request.headers.get("Authorization", "").removeprefix("Digest "))
-        )
+        given = parse_keqv_list(parse_http_list(request.headers.get("Authorization", "").removeprefix("Digest ")))
         user, password = self.account
         return bool(given) and given["response"] == md5(
             md5(user, "FDSN", password), "n", given["nc"], given["cnonce"], "auth", md5("GET", given["uri"])

@@ -18,9 +18,7 @@ def noise(seconds, rate=100, seed=0, size=200.0):
 
 def trace(samples, start=MIDNIGHT, rate=100, channel=CHANNEL):
     codes = dict(zip(("network", "station", "location", "channel"), channel.split("."), strict=True))
-    return obspy.Trace(
-        np.array(samples), {**codes, "starttime": obspy.UTCDateTime(start), "sampling_rate": rate}
-    )
+    return obspy.Trace(np.array(samples), {**codes, "starttime": obspy.UTCDateTime(start), "sampling_rate": rate})
 
 
 def write(path, *traces, **options):
@@ -52,9 +50,7 @@ def inventory(*epochs, channel=CHANNEL, units="M/S"):
             *(code, location, 0, 0, 0, 0),
             start_date=start,
             end_date=end,
-            response=meta.Response(
-                instrument_sensitivity=meta.InstrumentSensitivity(value, 1, units, "COUNTS")
-            ),
+            response=meta.Response(instrument_sensitivity=meta.InstrumentSensitivity(value, 1, units, "COUNTS")),
         )
         for start, end, value in epochs or [(obspy.UTCDateTime(2000, 1, 1), None, 5e8)]
     ]
@@ -69,9 +65,7 @@ def write_site(root, days, hours_apart=9, rate=40, seed=0):
         hours = day * 24 + np.arange(1440) / 60
         ahead = onsets_h[np.searchsorted(onsets_h, hours)] - hours
         level = (1 + np.maximum(3 - ahead, 0)) * rng.lognormal(0, 0.1, len(hours))
-        samples = rng.standard_normal((1440, 60 * rate), np.float32) * (50 * level[:, None]).astype(
-            np.float32
-        )
+        samples = rng.standard_normal((1440, 60 * rate), np.float32) * (50 * level[:, None]).astype(np.float32)
         write_sds(root, trace(samples.ravel().astype(np.int32), MIDNIGHT + day * 86_400, rate))
     elapsed = pd.to_timedelta(onsets_h[onsets_h < days * 24], unit="h").round("s")
     return pd.Timestamp(MIDNIGHT.datetime, tz="UTC") + elapsed

@@ -6,7 +6,7 @@ from eruptcast.records.site import load_record
 from eruptcast.records.tables import read_streams
 from eruptcast.workflows.compose import compose_config
 from tests.support.services import FdsnServer, GeyserTimesServer, entry
-from tests.support.waveforms import inventory, noise, trace, write
+from tests.support.waveforms import inventory, noise, trace, write, write_site
 
 
 @pytest.mark.parametrize("output", ["streams.csv", "streams.parquet"])
@@ -56,3 +56,18 @@ def test_a_preset_needs_no_local_file(preset, channel, day, rows, eruptions):
     assert list(record.streams) == ["rsam", "mf", "hf", "dsar"]
     assert (len(record.streams), len(record.catalogue)) == (rows, eruptions)
     assert (record.recipe["channel"], record.recipe["units"]) == (channel, "nm/s")
+
+
+def test_an_archive_goes_through_ingest_train_and_predict(cli, tmp_path):
+    onsets = write_site(tmp_path / "sds", days=8)
+    pd.DataFrame({"onset": onsets}).to_csv("eruptions.csv", index=False)
+    waveforms, eruptions = "site.waveforms=sds", "site.eruptions=eruptions.csv"
+    assert cli("ingest", waveforms, "output=streams.parquet")["rows"] == 8 * 144
+    quick = ["model.n_classifiers=5", "features.calculators=minimal", "features.baseline=1d"]
+    trained = cli("train", waveforms, eruptions, "scales.window=3h", "scales.horizon=2h", *quick)
+    assert trained["metrics"]["auc"] > 0.8
+    for source, output in ((waveforms, "direct.csv"), ("site.streams=streams.parquet", "table.csv")):
+        cli("predict", f"model_uri={trained['model_uri']}", source, eruptions, f"output={output}")
+    direct = pd.read_csv("direct.csv")
+    pd.testing.assert_frame_equal(direct, pd.read_csv("table.csv"))
+    assert direct["status"].iloc[-1] == "ok"

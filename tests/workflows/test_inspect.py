@@ -13,9 +13,7 @@ def test_the_report_on_a_simulated_site(cli):
 
 def test_markup_in_names_is_drawn_as_text(cli):
     Path("a.csv").write_text("time,$\\nonsense{$,empty\n2018-01-01,1,\n2018-01-02,2,\n2018-01-04,-9999,\n")
-    report = cli(
-        "inspect", "site.streams=a.csv", "site.name=<b>$x^$", "site.eruptions=2018-01-02T10:00Z", "output=."
-    )
+    report = cli("inspect", "site.streams=a.csv", "site.name=<b>$x^$", "site.eruptions=2018-01-02T10:00Z", "output=.")
     [junk] = [item for item in report["findings"] if item["kind"] == "junk"]
     assert (junk["stream"], junk["start"]) == ("$\\nonsense{$", "2018-01-04T00:00:00Z")
     assert Path("onsets.png").is_file()

@@ -96,9 +96,7 @@ class StreamCache:
         try:
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 table = file.read(use_threads=False)
-            features = (
-                table["features"].combine_chunks().flatten().to_numpy().reshape(len(table), self._width)
-            )
+            features = table["features"].combine_chunks().flatten().to_numpy().reshape(len(table), self._width)
             return table["row"].to_numpy(), table["digest"].to_numpy(), features
         except (OSError, ValueError, KeyError, pa.ArrowException):
             return np.empty(0, np.int64), np.empty(0, np.uint64), np.empty((0, self._width))

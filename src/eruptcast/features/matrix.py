@@ -75,9 +75,7 @@ def feature_matrix(
         # A user's calculator can change without its name changing, so its values are never stored.
         if cache is not None and cache.enabled and standard and len(rows):
             first_row = streams.index[0].value // nanoseconds(interval)
-            parts += _load(
-                matrix, part, StreamCache(cache, values, first_row, ends[rows], samples, part.names)
-            )
+            parts += _load(matrix, part, StreamCache(cache, values, first_row, ends[rows], samples, part.names))
         else:
             parts.append(part)
     _compute(matrix, parts, ends, samples, n_jobs)

@@ -46,9 +46,7 @@ def resolve_scales(asked: ScaleSettings, native: timedelta | None) -> Scales:
         )
     for name in ("window", "step"):
         if getattr(scales, name) % interval:
-            raise UserError(
-                f"{shown[name]} is not a whole number of rows; make it a multiple of {shown['interval']}."
-            )
+            raise UserError(f"{shown[name]} is not a whole number of rows; make it a multiple of {shown['interval']}.")
     if native and not MIN_WINDOW_ROWS <= scales.window // interval <= MAX_WINDOW_ROWS:
         raise UserError(
             f"{shown['window']} holds {scales.window // interval:,} rows at {shown['interval']}. "

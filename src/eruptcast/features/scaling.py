@@ -38,9 +38,7 @@ class StreamScale(Settings):
         return np.where(previous < scaled, previous, scaled)
 
 
-def fit_scale(
-    name: str, baseline: np.ndarray, method: Literal["auto", "zsc2", "standard", "none"]
-) -> StreamScale:
+def fit_scale(name: str, baseline: np.ndarray, method: Literal["auto", "zsc2", "standard", "none"]) -> StreamScale:
     """Fit on a stream's baseline. `zsc2` is the papers' scaling, and applies only to a positive stream."""
     values = baseline[np.isfinite(baseline)]
     positive = bool((values > 0).all())
@@ -60,6 +58,4 @@ def _is_amplitude(name: str, values: np.ndarray) -> bool:
     if _SEISMIC_NAME.search(name):
         return True
     logs = np.log(values)
-    return bool(
-        np.ptp(logs) > 1 and np.diff(logs).std() > 0.2 * logs.std() and abs(skew(logs)) < skew(values)
-    )
+    return bool(np.ptp(logs) > 1 and np.diff(logs).std() > 0.2 * logs.std() and abs(skew(logs)) < skew(values))

@@ -57,9 +57,7 @@ def parse_feature(feature: str) -> tuple[str, dict[str, Any]]:
     calculator, *pieces = feature.split("__")
     parameters = [_parameter(piece) for piece in pieces]
     if None in parameters:
-        raise UserError(
-            f"{feature!r} is not a feature's name; a parameter is a number, a text, or a list of them"
-        )
+        raise UserError(f"{feature!r} is not a feature's name; a parameter is a number, a text, or a list of them")
     return calculator, dict(filter(None, parameters))
 
 
@@ -104,9 +102,7 @@ def _calculator_name(key: Any) -> str:
 
 
 def _spell(calculator: str, parameters: Mapping[str, Any]) -> str:
-    values = {
-        key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in parameters.items()
-    }
+    values = {key: value.tolist() if isinstance(value, np.ndarray) else value for key, value in parameters.items()}
     if calculator == "augmented_dickey_fuller":
         values["autolag"] = str(values.get("autolag", "AIC"))
     if calculator == "cwt_coefficients" and "widths" in values:

@@ -11,9 +11,7 @@ from eruptcast.errors import UserError
 from eruptcast.settings.base import format_duration
 
 
-def issue_times(
-    index: pd.DatetimeIndex, interval: timedelta, window: timedelta, step: timedelta
-) -> pd.DatetimeIndex:
+def issue_times(index: pd.DatetimeIndex, interval: timedelta, window: timedelta, step: timedelta) -> pd.DatetimeIndex:
     """The multiples of ``step`` since the epoch, from the first whole window to the end of the data."""
     stamps = np.empty(0, np.int64)
     if len(index):

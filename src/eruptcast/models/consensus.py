@@ -101,17 +101,13 @@ def _grow(
     gains = [_balanced_gain(labels[held]) for _, held in inner]
     grown = []
     for whole, *partial in zip(*samples, strict=True):
-        votes = [
-            learner.try_all(ranked, sample, held) for sample, (_, held) in zip(partial, inner, strict=True)
-        ]
+        votes = [learner.try_all(ranked, sample, held) for sample, (_, held) in zip(partial, inner, strict=True)]
         scores = np.array([vote @ gain for vote, gain in zip(votes, gains, strict=True)])
         total = scores.sum(axis=0)
         # A split's votes come from the candidate that the other splits prefer: its own labels must not choose.
         held_out = [vote[np.argmax(total - own)] for vote, own in zip(votes, scores, strict=True)]
         member = learner.fit(ranked, whole, int(np.argmax(total)))
-        grown.append(
-            Grown(member, whole.features, np.packbits(np.concatenate([np.empty(0, bool), *held_out])))
-        )
+        grown.append(Grown(member, whole.features, np.packbits(np.concatenate([np.empty(0, bool), *held_out]))))
     return grown
 
 

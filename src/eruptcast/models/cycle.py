@@ -68,8 +68,7 @@ def cycle_features(past: Past, scales: Scales, first: int = 0) -> dict[str, np.n
         "overdue": np.log((elapsed / usual_repose).clip(0.1, 2)),
         "level": level,
         "trend": level - before(past.levels, past.times[first:] - lead),
-        "anomaly": level
-        - trailing_level(past.levels, np.arange(first, len(past.times)) + 1, background, 0.5, least=0),
+        "anomaly": level - trailing_level(past.levels, np.arange(first, len(past.times)) + 1, background, 0.5, least=0),
         "above_onsets": level - _mean_of_known(recent(at_onsets, 3))[cycle],
         "above_last_onset": level - last_level,
         "rise": rise,
@@ -77,9 +76,7 @@ def cycle_features(past: Past, scales: Scales, first: int = 0) -> dict[str, np.n
         "rise_recovered": (rise / (last_level - lowest[first:]).clip(1e-6)).clip(0, 1.5),
         "fall_recovered": (fall / (highest[first:] - last_level).clip(1e-6)).clip(0, 1.5),
         "renewal": recent_hazard(np.log(elapsed), np.log(elapsed + horizon), repose_fit, _PRIOR_LOG_SPREAD),
-        "accumulation": _mean_of_known(recent_hazard(now, now + gain, recent_fit(total)[:, cycle], gain))[
-            :, None
-        ],
+        "accumulation": _mean_of_known(recent_hazard(now, now + gain, recent_fit(total)[:, cycle], gain))[:, None],
     }
 
 

@@ -59,9 +59,7 @@ class Dataset:
 
     def training_rows(self, before: pd.Timestamp, *, need_streams: bool) -> np.ndarray:
         """The rows whose label is known by ``before``, outside eruptions."""
-        usable = (self.times + self.scales.horizon <= min(before, self.end)) & ~self.catalogue.erupting(
-            self.times
-        )
+        usable = (self.times + self.scales.horizon <= min(before, self.end)) & ~self.catalogue.erupting(self.times)
         if need_streams:
             usable &= self.inputs.coverage >= self.preparation.min_coverage
         return np.flatnonzero(usable)
@@ -69,9 +67,7 @@ class Dataset:
 
 def label(times: pd.DatetimeIndex, catalogue: Catalogue, horizon: timedelta) -> np.ndarray:
     """1 where an onset falls in ``[t, t + horizon)``."""
-    return (catalogue.onsets.searchsorted(times + horizon) > catalogue.onsets.searchsorted(times)).astype(
-        np.int8
-    )
+    return (catalogue.onsets.searchsorted(times + horizon) > catalogue.onsets.searchsorted(times)).astype(np.int8)
 
 
 def build_dataset(
@@ -114,9 +110,7 @@ def timeline(
     if not len(catalogue):
         raise UserError("The catalogue holds no eruptions; check site.eruptions and site.end.")
     scales = resolve_scales(settings.scales, None)
-    return empty_streams(
-        start or catalogue.onsets[0], end or catalogue.onsets[-1] + scales.horizon, scales.interval
-    )
+    return empty_streams(start or catalogue.onsets[0], end or catalogue.onsets[-1] + scales.horizon, scales.interval)
 
 
 def empty_streams(start: pd.Timestamp, end: pd.Timestamp, interval: timedelta) -> pd.DataFrame:

@@ -32,7 +32,5 @@ def drivers(predictor: Predictor, inputs: Inputs, most_features: int = 6) -> pd.
         effects = votes[-1] - votes[:-1]
         for place in np.argsort(-np.abs(effects), kind="stable")[:most_features]:
             if effects[place]:
-                found.append(
-                    (describe(forest.columns[place], fitted.scales.interval), float(effects[place]), VOTES)
-                )
+                found.append((describe(forest.columns[place], fitted.scales.interval), float(effects[place]), VOTES))
     return pd.DataFrame(found, columns=["driver", "effect", "unit"])

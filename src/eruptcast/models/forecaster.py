@@ -60,9 +60,7 @@ class Forecaster:
     ) -> None:
         chosen = {"name": model} if isinstance(model, str) else model or {}
         given = settings or ForecastSettings(model=chosen, scales=ScaleSettings(**scales), seed=seed)
-        self.settings = ForecastSettings(
-            **{name: getattr(given, name) for name in ForecastSettings.model_fields}
-        )
+        self.settings = ForecastSettings(**{name: getattr(given, name) for name in ForecastSettings.model_fields})
         self.n_jobs, self.cache = n_jobs, cache
         self._fitted: Fitted | None = None
 
@@ -85,14 +83,10 @@ class Forecaster:
         catalogue = eruptions if isinstance(eruptions, Catalogue) else Catalogue.of(eruptions)
         table = timeline(catalogue, self.settings) if streams is None else _split(streams)[0]
         preparation = fit_preparation(table, self.settings)
-        data = build_dataset(
-            table, catalogue, preparation, self.settings, n_jobs=self.n_jobs, cache=self.cache
-        )
+        data = build_dataset(table, catalogue, preparation, self.settings, n_jobs=self.n_jobs, cache=self.cache)
         rows = data.training_rows(data.end, need_streams=self.settings.model.name != "renewal")
         if (count := len(eruptions_in(data, rows))) < FEWEST_ERUPTIONS:
-            raise UserError(
-                f"Fitting needs {FEWEST_ERUPTIONS} eruptions with data before them; this has {count}."
-            )
+            raise UserError(f"Fitting needs {FEWEST_ERUPTIONS} eruptions with data before them; this has {count}.")
         return self.adopt(data, fit_predictor(data, rows, self.settings))
 
     def adopt(self, data: Dataset, predictor: Predictor, **about: Any) -> Self:
@@ -107,9 +101,7 @@ class Forecaster:
         self._fitted = Fitted(preparation, predictor, memory if self.uses_history else None, about)
         return self
 
-    def predict(
-        self, streams: pd.DataFrame, eruptions: Eruptions | None = None, *, since: Any = None
-    ) -> pd.DataFrame:
+    def predict(self, streams: pd.DataFrame, eruptions: Eruptions | None = None, *, since: Any = None) -> pd.DataFrame:
         """The forecast table, whose last row is issued at the end of the data.
 
         The history is ``eruptions``, or else the column `eruption`. ``since`` is the first issue time wanted,
@@ -133,9 +125,7 @@ class Forecaster:
         if not len(clean):
             raise UserError("The data is shorter than one of the model's intervals.")
         if eruptions is not None:
-            onsets = (
-                eruptions.onsets if isinstance(eruptions, Catalogue) else utc_index(eruptions).sort_values()
-            )
+            onsets = eruptions.onsets if isinstance(eruptions, Catalogue) else utc_index(eruptions).sort_values()
         elif flagged is not None:
             onsets = flagged.ceil(preparation.native)
         elif self.uses_history:
@@ -178,9 +168,7 @@ class Forecaster:
         if fitted.predictor.forest:
             save_forest(fitted.predictor.forest, folder)
         if memory := fitted.memory:
-            np.savez_compressed(
-                folder / "memory.npz", times=memory.times, levels=memory.levels, onsets=memory.onsets
-            )
+            np.savez_compressed(folder / "memory.npz", times=memory.times, levels=memory.levels, onsets=memory.onsets)
 
     @classmethod
     def load(cls, folder: str | Path) -> Self:
@@ -192,9 +180,7 @@ class Forecaster:
             with np.load(folder / "memory.npz", allow_pickle=False) as arrays:
                 memory = Past(**arrays)
         predictor = Predictor(Parameters(**manifest["parameters"]), load_forest(folder))
-        forecaster._fitted = Fitted(
-            Preparation(**manifest["preparation"]), predictor, memory, manifest["about"]
-        )
+        forecaster._fitted = Fitted(Preparation(**manifest["preparation"]), predictor, memory, manifest["about"])
         return forecaster
 
 

@@ -26,9 +26,7 @@ class Expert:
 
 
 EXPERTS = {
-    "consensus": Expert(
-        "signal texture (the consensus forest)", ("votes", "vote_odds"), 0.3, uses_onsets=False
-    ),
+    "consensus": Expert("signal texture (the consensus forest)", ("votes", "vote_odds"), 0.3, uses_onsets=False),
     "renewal": Expert("time since the last eruption, against recent reposes", ("renewal",)),
     "accumulation": Expert("activity accumulated in this cycle, against recent cycles", ("accumulation",)),
     "cycle": Expert(
@@ -43,9 +41,7 @@ EXPERTS = {
         1.0,
         8,
     ),
-    "level": Expert(
-        "stream levels and their trend", ("level", "anomaly", "trend"), 1.0, 20, uses_onsets=False
-    ),
+    "level": Expert("stream levels and their trend", ("level", "anomaly", "trend"), 1.0, 20, uses_onsets=False),
 }
 # Penalties are in eruptions: rows are weighted so that one eruption's pre-eruptive rows sum to one.
 _RIDGE, _LASSO, _INTERCEPT_RIDGE, _HALF_LIFE_CYCLES = 3.0, 0.2, 1.0, 12

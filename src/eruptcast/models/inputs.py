@@ -36,9 +36,7 @@ class Inputs:
     def __getitem__(self, rows: slice) -> "Inputs":
         names = ("times", "data_span", "coverage", "roughness", "onsets_known")
         cycle = {name: matrix[rows] for name, matrix in self.cycle.items()}
-        return replace(
-            self, cycle=cycle, values=self.values[:, rows], **{n: getattr(self, n)[rows] for n in names}
-        )
+        return replace(self, cycle=cycle, values=self.values[:, rows], **{n: getattr(self, n)[rows] for n in names})
 
     def features(self, columns: Sequence[str]) -> np.ndarray:
         return self.values[[self._place[column] for column in columns]]
@@ -52,9 +50,7 @@ def data_end(clean: pd.DataFrame, preparation: Preparation) -> pd.Timestamp:
     return clean.index[-1] + preparation.scales.interval
 
 
-def observe(
-    clean: pd.DataFrame, onsets: pd.DatetimeIndex, preparation: Preparation, *, at_end: bool = False
-) -> Past:
+def observe(clean: pd.DataFrame, onsets: pd.DatetimeIndex, preparation: Preparation, *, at_end: bool = False) -> Past:
     """The levels on the issue grid and, with ``at_end``, at the end of the data too.
 
     An onset counts from the start of its row, which is all that a served model's `eruption` column can say.
@@ -68,9 +64,7 @@ def observe(
     return Past(times, levels, np.unique(nanoseconds(onsets.floor(preparation.native))))
 
 
-def recall(
-    memory: Past, seen: Past, start: pd.Timestamp, trained_until: pd.Timestamp, slack: timedelta
-) -> Past:
+def recall(memory: Past, seen: Past, start: pd.Timestamp, trained_until: pd.Timestamp, slack: timedelta) -> Past:
     """Put what a model remembers of its training record before data that begins at ``start``."""
     given_from = min([start.value, *(seen.onsets[:1] - pd.Timedelta(slack).value)])
     onsets = memory.onsets[memory.onsets < given_from]

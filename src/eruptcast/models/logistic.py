@@ -70,7 +70,5 @@ def solve(
         return value + penalty.sum(), gradient + squared * coefficients + linear
 
     bounds = [(None, None)] + [(0 if rising else None, None)] * inputs.shape[1]
-    best = minimize(
-        loss, np.zeros(len(design)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
-    ).x
+    best = minimize(loss, np.zeros(len(design)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
     return float(best[0]), best[1:]

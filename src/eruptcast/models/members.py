@@ -84,9 +84,7 @@ class TreeLearner:
             and all(grid.values())
             and set(grid["criterion"]) <= {"gini", "entropy"}
             and all(isinstance(depth, int) and 1 <= depth <= MAX_DEPTH for depth in grid["max_depth"])
-            and all(
-                n in ("sqrt", "log2", None) or (isinstance(n, int) and n > 0) for n in grid["max_features"]
-            )
+            and all(n in ("sqrt", "log2", None) or (isinstance(n, int) and n > 0) for n in grid["max_features"])
         ):
             raise UserError(
                 f"model.grid for the built-in trees takes criterion (gini, entropy), max_depth (1 to {MAX_DEPTH}) "
@@ -111,9 +109,7 @@ class TreeLearner:
         ordered, k = sort_sample(ranked.ranks, *data), len(sample.features)
         tried = {"sqrt": math.isqrt(k), "log2": int(math.log2(k)), None: k}
         return [
-            grow_tree(
-                ranked.values, *data, ordered, depth, criterion == "entropy", tried.get(n, n), sample.seed
-            )
+            grow_tree(ranked.values, *data, ordered, depth, criterion == "entropy", tried.get(n, n), sample.seed)
             for criterion, n in kinds
         ]
 
@@ -149,9 +145,7 @@ class EstimatorLearner:
         chosen = self.candidates[candidate]
         classifier = self.classifier(**chosen)
         usual = {"random_state": sample.seed, "class_weight": "balanced"}
-        classifier.set_params(
-            **{key: usual[key] for key in usual.keys() & classifier.get_params() - chosen.keys()}
-        )
+        classifier.set_params(**{key: usual[key] for key in usual.keys() & classifier.get_params() - chosen.keys()})
         pipeline = make_pipeline(
             SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler(), classifier
         )

@@ -84,11 +84,7 @@ class Predictor:
     @property
     def weighs_onsets(self) -> bool:
         hybrid = self.parameters.hybrid
-        return (
-            any(EXPERTS[name].uses_onsets for name in hybrid.weights)
-            if hybrid
-            else bool(self.parameters.frechet)
-        )
+        return any(EXPERTS[name].uses_onsets for name in hybrid.weights) if hybrid else bool(self.parameters.frechet)
 
     def forecast(self, inputs: Inputs) -> pd.DataFrame:
         """The forecast table. A row whose status is not `ok` has no probability."""
@@ -99,9 +95,7 @@ class Predictor:
             score = probability = fitted.hybrid.probability(self.expert_inputs(inputs, votes))
         elif fitted.isotonic:
             score = votes
-            probability = smooth(
-                fitted.isotonic.probability(votes), inputs.times, fitted.smoothing, scales.step
-            )
+            probability = smooth(fitted.isotonic.probability(votes), inputs.times, fitted.smoothing, scales.step)
         else:
             score = probability = renewal_probability(fitted.frechet, inputs, scales, fitted.base_rate)
         ok = status == OK
@@ -141,12 +135,8 @@ class Predictor:
         return status
 
 
-def renewal_probability(
-    frechet: Frechet | None, inputs: Inputs, scales: Scales, base_rate: float
-) -> np.ndarray:
+def renewal_probability(frechet: Frechet | None, inputs: Inputs, scales: Scales, base_rate: float) -> np.ndarray:
     """The Fréchet forecast, or the base rate where there is no fit or no earlier onset."""
     if frechet is None:
         return np.full(len(inputs.times), base_rate)
-    return np.nan_to_num(
-        frechet.probability(inputs.cycle["elapsed"][:, 0], scales.horizon / HOUR), nan=base_rate
-    )
+    return np.nan_to_num(frechet.probability(inputs.cycle["elapsed"][:, 0], scales.horizon / HOUR), nan=base_rate)

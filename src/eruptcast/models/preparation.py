@@ -63,9 +63,7 @@ class Preparation(Settings):
     def standardised(self, clean: pd.DataFrame) -> np.ndarray:
         return self._each(clean, StreamScale.standardise)
 
-    def _each(
-        self, clean: pd.DataFrame, method: Callable[[StreamScale, np.ndarray], np.ndarray]
-    ) -> np.ndarray:
+    def _each(self, clean: pd.DataFrame, method: Callable[[StreamScale, np.ndarray], np.ndarray]) -> np.ndarray:
         values = clean.to_numpy(np.float64).T
         rows = [method(scale, row) for scale, row in zip(self.streams.values(), values, strict=True)]
         return np.array(rows).reshape(values.shape).T
@@ -108,9 +106,7 @@ def fit_preparation(
             baseline = seen[[name]].iloc[start:stop]
         limits = fit_junk_limits(baseline)
         if len(baseline):
-            baseline = regularise(
-                baseline if keep_junk else mask_junk(baseline, limits), scales.interval, native
-            )
+            baseline = regularise(baseline if keep_junk else mask_junk(baseline, limits), scales.interval, native)
         values = baseline[name].to_numpy()
         if np.isfinite(values).sum() < 2 or not _is_usable(seen[[name]], scales, native, settings):
             log.warning("Leaving out %s: too little of it is present in the training period.", name)

@@ -67,9 +67,7 @@ def recent_fit(values: np.ndarray) -> np.ndarray:
         return np.stack([centre, variance, total**2 / (weights**2).sum(-1, keepdims=True)])[..., 0]
 
 
-def recent_hazard(
-    now: np.ndarray, later: np.ndarray, fit: np.ndarray, prior_spread: np.ndarray | float
-) -> np.ndarray:
+def recent_hazard(now: np.ndarray, later: np.ndarray, fit: np.ndarray, prior_spread: np.ndarray | float) -> np.ndarray:
     """The chance that the onset comes between two readings of a clock. The prior counts as one more cycle."""
     centre, variance, count = fit
     spread = np.sqrt((variance + prior_spread**2 / count) * (1 + 1 / count))

@@ -29,9 +29,7 @@ class Ranked:
         return cls(values, ranks)
 
 
-def mann_whitney_z(
-    ranks: np.ndarray, positives: np.ndarray, quiet: np.ndarray, samples: np.ndarray
-) -> np.ndarray:
+def mann_whitney_z(ranks: np.ndarray, positives: np.ndarray, quiet: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """The size of the Mann-Whitney z, as samples by features. A larger one is a smaller two-sided p-value.
 
     Each row of ``samples`` picks from ``quiet``, and is compared with all the ``positives``. U is a sum over the
@@ -51,9 +49,7 @@ def best_features(z: np.ndarray, count: int) -> np.ndarray:
     count = min(count, z.shape[1])
     cuts = np.partition(z, -count, axis=1)[:, -count]
     leaders = [np.flatnonzero(row >= cut) for row, cut in zip(z, cuts, strict=True)]
-    return np.array(
-        [at[np.argsort(-row[at], kind="stable")[:count]] for row, at in zip(z, leaders, strict=True)]
-    )
+    return np.array([at[np.argsort(-row[at], kind="stable")[:count]] for row, at in zip(z, leaders, strict=True)])
 
 
 @kernel
@@ -75,9 +71,7 @@ def _rank_sums(
     share = samples.shape[1] / len(quiet)
     n_positive, n_quiet = np.zeros(n_rows, np.int32), np.zeros(n_rows, np.int32)
     twice_below = np.empty(n_rows, np.int32)
-    terms = np.zeros(
-        (len(quiet), _BLOCK), np.int32
-    )  # a block of features side by side, so that sums vectorise
+    terms = np.zeros((len(quiet), _BLOCK), np.int32)  # a block of features side by side, so that sums vectorise
     total = np.empty(_BLOCK, np.int64)
     for first in range(0, n_features, _BLOCK):
         width = min(_BLOCK, n_features - first)

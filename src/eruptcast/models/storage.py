@@ -44,16 +44,13 @@ def load_forest(folder: Path) -> Forest | None:
         if "tree_sizes" in arrays:
             cuts = arrays["tree_sizes"].cumsum()[:-1]
             members = [
-                Tree(*parts)
-                for parts in zip(*(np.split(arrays[part], cuts) for part in _TREE_PARTS), strict=True)
+                Tree(*parts) for parts in zip(*(np.split(arrays[part], cuts) for part in _TREE_PARTS), strict=True)
             ]
         else:
             import skops.io
 
             file = folder / "members.skops"
             # A registered model carries code that runs on loading, so its types deserve the same trust.
-            members = [
-                Estimator(**parts) for parts in skops.io.load(file, skops.io.get_untrusted_types(file=file))
-            ]
+            members = [Estimator(**parts) for parts in skops.io.load(file, skops.io.get_untrusted_types(file=file))]
         selected = dict(zip(arrays["selected"].tolist(), arrays["selected_counts"].tolist(), strict=True))
         return Forest(tuple(arrays["columns"].tolist()), tuple(members), selected)

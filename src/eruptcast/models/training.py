@@ -23,9 +23,7 @@ def fit_predictor(data: Dataset, rows: np.ndarray, settings: ForecastSettings) -
     scales, labels, name = data.scales, data.labels, settings.model.name
     eruptions = eruptions_in(data, rows)
     if not len(eruptions):
-        raise UserError(
-            "No training eruption has data before it. See `eruptcast inspect`, or start the test later."
-        )
+        raise UserError("No training eruption has data before it. See `eruptcast inspect`, or start the test later.")
     if labels[rows].all():
         raise UserError(
             f"Every training time is within scales.horizon={format_duration(scales.horizon)} of an eruption, "
@@ -54,9 +52,7 @@ def fit_predictor(data: Dataset, rows: np.ndarray, settings: ForecastSettings) -
         trained_until=(data.times[rows[-1]] + scales.horizon).to_pydatetime(),
         n_eruptions=len(eruptions),
         base_rate=base_rate,
-        alert_threshold=alert_threshold(
-            np.nan_to_num(probability, nan=base_rate), settings.alerts.time_share
-        ),
+        alert_threshold=alert_threshold(np.nan_to_num(probability, nan=base_rate), settings.alerts.time_share),
         familiar=None if forest is None else Familiar.of(data.inputs, rows),
         typical=typical_values(forest, data.inputs.features(forest.columns)[:, rows[labels[rows] == 0]])
         if forest
@@ -88,10 +84,7 @@ def inner_splits(data: Dataset, rows: np.ndarray, count: int) -> list[Split]:
         return []
     firsts = [block[0] for block in np.array_split(np.arange(len(eruptions)), min(count, len(eruptions)))[1:]]
     onsets, times = data.catalogue.onsets[eruptions], data.times[rows]
-    cuts = [
-        onsets[i - 1] + max(onsets[i] - data.scales.horizon - onsets[i - 1], pd.Timedelta(0)) / 2
-        for i in firsts
-    ]
+    cuts = [onsets[i - 1] + max(onsets[i] - data.scales.horizon - onsets[i - 1], pd.Timedelta(0)) / 2 for i in firsts]
     window, splits = data.scales.window, []
     for held in np.split(rows, times.searchsorted(pd.DatetimeIndex(cuts).as_unit("ns"), side="right")):
         if len(held):
@@ -107,9 +100,7 @@ def alert_threshold(probability: np.ndarray, time_share: float) -> float:
 
 def typical_values(forest: Forest, quiet: np.ndarray) -> dict[str, float | None]:
     medians = np.sort(quiet, axis=1)[:, quiet.shape[1] // 2]
-    return {
-        name: float(x) if np.isfinite(x) else None for name, x in zip(forest.columns, medians, strict=True)
-    }
+    return {name: float(x) if np.isfinite(x) else None for name, x in zip(forest.columns, medians, strict=True)}
 
 
 def _fit_forest(

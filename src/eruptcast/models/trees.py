@@ -63,9 +63,7 @@ def _best_split(
         # The best cut never lies between two rows of one class (Fayyad and Irani 1992).
         if (kind != ordered[i - 1, 2] or kind == _TIED) and ordered[i, 1] != ordered[i - 1, 1]:
             right = n_positive - left
-            impurity = _impurity(i - left, left * weight, entropy) + _impurity(
-                n - i - right, right * weight, entropy
-            )
+            impurity = _impurity(i - left, left * weight, entropy) + _impurity(n - i - right, right * weight, entropy)
             if impurity < best:
                 best, cut = impurity, i
     return best, cut

@@ -148,9 +148,7 @@ def read_numbers(sheet: Sheet, column: Any) -> np.ndarray | None:
         return None
     if len(bad):
         example = f"{shown(words.iloc[bad[0]])} in row {words.index[bad[0]]}"
-        log.warning(
-            "%s: %d cells of %r count as missing, such as %s", sheet.origin, len(bad), column, example
-        )
+        log.warning("%s: %d cells of %r count as missing, such as %s", sheet.origin, len(bad), column, example)
     return cast_all(pa.array(spelled.where(good)), pa.float64())
 
 

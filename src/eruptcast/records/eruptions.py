@@ -27,9 +27,7 @@ from eruptcast.records.times import DAY, NAT, Blame, Times, parse_times, shown
 
 log = logging.getLogger(__name__)
 
-_END_NAMES = re.compile(
-    r"(eruption|event)?(end(ed)?|stop|finish|pause|to|until)(date|time|stamp|epoch|unix|iso)*"
-)
+_END_NAMES = re.compile(r"(eruption|event)?(end(ed)?|stop|finish|pause|to|until)(date|time|stamp|epoch|unix|iso)*")
 
 
 def read_eruptions(
@@ -57,9 +55,7 @@ def read_eruptions(
     return catalogue
 
 
-def listed_eruptions(
-    times: Sequence[str], timezone: str | None, *, day_first: bool | None = None
-) -> Catalogue:
+def listed_eruptions(times: Sequence[str], timezone: str | None, *, day_first: bool | None = None) -> Catalogue:
     """The catalogue of onsets that are written in the configuration."""
     sheet = frame_sheet(pd.DataFrame({"onset": list(times)}, dtype="str"), "site.eruptions")
     return _catalogue(sheet, timezone, None, False, day_first)
@@ -137,9 +133,7 @@ def _onsets_and_ends(sheet: Sheet, starts: list[Any], day_first: bool | None) ->
         raise blame(row, "the end has no date or zone; write it in full, as the onset is")
     for row in np.flatnonzero(clock_only):  # The next time that the clock shows this
         clock = read_clock(last.iloc[row])
-        ends.values[row] = (
-            onsets.values[row] + ((clock.nanoseconds if clock else 0) - onsets.values[row]) % DAY
-        )
+        ends.values[row] = onsets.values[row] + ((clock.nanoseconds if clock else 0) - onsets.values[row]) % DAY
         ends.timed[row] = True
     if rows > 1 and not onsets.zoned.any() and not (onsets.values % DAY).any():
         onsets.timed[:] = False  # Dates, to which a program has added 00:00:00
@@ -169,9 +163,7 @@ def _in_utc(sheet: Sheet, onsets: Times, ends: Times, zone: Any, starts: list[An
 
     first, last = utc(onsets, False), utc(ends, True)
     for row in np.flatnonzero((last != NAT) & (last < first))[:1]:
-        problem = (
-            f"the eruption ends ({format_time(last[row])} UTC) before it starts ({format_time(first[row])})"
-        )
+        problem = f"the eruption ends ({format_time(last[row])} UTC) before it starts ({format_time(first[row])})"
         raise sheet.error(row, f"{problem}; correct the row")
     last = np.maximum(last, np.where(onsets.timed, NAT, utc(onsets, True)))
     return Catalogue.of(time_index(first).rename(None), time_index(last))

@@ -65,26 +65,20 @@ def majors(sheet: Sheet) -> Sheet:
 
 def is_gvp(sheet: Sheet) -> bool:
     """The search's spreadsheet has `Start Year`, and the web service's table has `StartDateYear`."""
-    return sheet.find("startyear", "startdateyear") is not None and not sheet.find(
-        "startdate", "starttime", "start"
-    )
+    return sheet.find("startyear", "startdateyear") is not None and not sheet.find("startdate", "starttime", "start")
 
 
 def gvp_days(sheet: Sheet) -> tuple[Sheet, Times, Times]:
     """The confirmed, dated eruptions, each from the first day on which it may have begun to its last."""
     if (category := sheet.find("eruptioncategory", "activitytype")) is not None:
-        sheet = _leave_out(
-            sheet, ~sheet.text(category).str.lower().str.startswith("confirmed"), "not confirmed"
-        )
+        sheet = _leave_out(sheet, ~sheet.text(category).str.lower().str.startswith("confirmed"), "not confirmed")
     vague = ~_part(sheet, "start", "year").between(FIRST_YEAR, LAST_YEAR)
     vague |= _part(sheet, "start", "yearuncertainty") > 0
     sheet = _leave_out(sheet, vague, f"before {FIRST_YEAR}, or not dated to a year")
     for part in ("yearmodifier", "daymodifier"):
         if (modifier := sheet.find(f"start{part}", f"startdate{part}")) is not None:
             for row in sheet.cells.index[sheet.text(modifier) == "<"]:
-                log.warning(
-                    "%s, row %d: the eruption began at an unknown time before this", sheet.origin, row
-                )
+                log.warning("%s, row %d: the eruption began at an unknown time before this", sheet.origin, row)
     (earliest, latest), (_, end) = _possible_days(sheet, "start"), _possible_days(sheet, "end")
     unset = np.zeros(len(earliest), bool)
     return sheet, Times(earliest, unset, unset), Times(np.maximum(latest, end), unset, unset)
@@ -105,8 +99,7 @@ def _possible_days(sheet: Sheet, edge: str) -> tuple[np.ndarray, np.ndarray]:
     period_end = (months + np.where(month > 0, 1, 12)).astype("datetime64[D]") - 1
     last = np.where((month > 0) & (day > 0), first, period_end)
     low, high = (
-        np.where(known, days.astype("datetime64[ns]").view(np.int64), NAT)
-        for days in (first - slack, last + slack)
+        np.where(known, days.astype("datetime64[ns]").view(np.int64), NAT) for days in (first - slack, last + slack)
     )
     return low, high
 

@@ -48,10 +48,7 @@ def infer_interval(index: pd.Index) -> timedelta:
         return timedelta(seconds=max(1, round(steps[0])))
     values, counts = np.unique(np.maximum(steps.round(), 1), return_counts=True)
     commonest = values[counts.argmax()]
-    nearest = [
-        _ROUND_SECONDS[np.abs(np.log(_ROUND_SECONDS / step)).argmin()]
-        for step in (commonest, np.median(steps))
-    ]
+    nearest = [_ROUND_SECONDS[np.abs(np.log(_ROUND_SECONDS / step)).argmin()] for step in (commonest, np.median(steps))]
     for candidate, slack in ((commonest, 0), (nearest[0], 0.1), (nearest[1], 0.1), (commonest, 0.1)):
         multiples = (steps / candidate).round()
         fits = np.abs(steps / candidate - multiples) <= slack
@@ -82,9 +79,7 @@ def refuse_stray_times(index: pd.Index, origin: str = "The streams") -> None:
         )
 
 
-def regularise(
-    frame: pd.DataFrame, interval: timedelta | None = None, native: timedelta | None = None
-) -> pd.DataFrame:
+def regularise(frame: pd.DataFrame, interval: timedelta | None = None, native: timedelta | None = None) -> pd.DataFrame:
     """Sorted streams on the multiples of ``interval`` since 1970, with NaN in the gaps.
 
     A row covers the table's own interval, ``native``, from its stamp, and goes to the bin in which that ends.
@@ -111,9 +106,7 @@ def regularise(
     values = frame.to_numpy(np.float64).T
     last_slot = int(slots[-1])
     starts = np.flatnonzero(np.r_[True, np.diff(slots) > 0])
-    if len(starts) < len(
-        slots
-    ):  # Irregular samples share slots, so the last slot may not have all of its own.
+    if len(starts) < len(slots):  # Irregular samples share slots, so the last slot may not have all of its own.
         last_slot -= int(times[-1] < last_slot * own - jitter)
         slots, values = slots[starts], _means(values, starts, 1)
     bins = ((slots + 1) * own - 1) // width

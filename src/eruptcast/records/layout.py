@@ -40,9 +40,7 @@ def find_layout(lines: list[str]) -> Layout:
     separator = _find_separator([line for line in lines if line.strip()])
     rows = [split_line(line, separator) for line in lines]
     filled = [sum(map(bool, row)) for row in rows]
-    values = [
-        number for number, row in enumerate(rows) if any(map(_is_value, row)) and not COMMENT.match(row[0])
-    ]
+    values = [number for number, row in enumerate(rows) if any(map(_is_value, row)) and not COMMENT.match(row[0])]
     usual = Counter(filled[number] for number in reversed(values)).most_common(1)[0][0] if values else 1
     header = _find_header(rows, filled, usual, values)
     if header is None:

@@ -27,9 +27,7 @@ BASELINE = FeatureSettings.model_fields["baseline"].default
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal[
-        "coverage", "sampling", "dates", "gap", "junk", "flat", "ramp", "step", "catalogue", "timezone"
-    ]
+    kind: Literal["coverage", "sampling", "dates", "gap", "junk", "flat", "ramp", "step", "catalogue", "timezone"]
     severity: Literal["info", "warning"]
     stream: str | None
     """None for what concerns every stream, or none."""
@@ -85,9 +83,7 @@ def _on_sampling(times: pd.Index, seen: Survey) -> Iterator[Finding]:
     width = pd.Timedelta(seen.interval).value
     off_grid = (np.abs((nanoseconds(times) + width // 2) % width - width // 2) > width // 20).mean()
     every = format_duration(seen.interval)
-    message = (
-        f"{len(times):,} rows, one every {every}, from {format_time(times[0])} to {format_time(times[-1])}"
-    )
+    message = f"{len(times):,} rows, one every {every}, from {format_time(times[0])} to {format_time(times[-1])}"
     if off_grid > 0.01:
         message += f". {off_grid:.0%} lie between multiples of {every}, and count from the next one"
     yield Finding("sampling", "warning" if off_grid > 0.01 else "info", None, times[0], times[-1], message)
@@ -111,9 +107,7 @@ def _on_dates(times: pd.Index) -> Iterator[Finding]:
 def _on_stream(name: str, seen: Survey, absent: np.ndarray, keep_junk: bool) -> Iterator[Finding]:
     values = seen.clean[name].to_numpy()
     share = np.isfinite(values).sum() / max(len(values), 1)
-    message = f"{share:.1%} of the rows hold a usable value" + (
-        "" if share else "; leave it out with site.columns"
-    )
+    message = f"{share:.1%} of the rows hold a usable value" + ("" if share else "; leave it out with site.columns")
     yield Finding("coverage", "info" if share >= 0.9 else "warning", name, None, None, message)
     junk = "Junk, kept as site.keep_junk asks," if keep_junk else "Junk, counted as missing,"
     yield from _spans("junk", name, faults.runs(seen.junk[name].to_numpy()), seen, junk)
@@ -141,14 +135,9 @@ def _steps(name: str, seen: Survey, catalogue: Catalogue | None) -> Iterator[Fin
     values = seen.clean[name].to_numpy()
     if seen.limits[name][0] > 0 or (np.nan_to_num(values) % 1 == 0).all():
         gains = faults.gain_steps(values, max(2 * _HOUR // seen.interval, 1))
-        steps = [
-            (abs(np.log(gain)), row, f"by a factor of {gain:.2g}, as when a gain") for row, gain in gains
-        ]
+        steps = [(abs(np.log(gain)), row, f"by a factor of {gain:.2g}, as when a gain") for row, gain in gains]
     else:
-        steps = [
-            (abs(size), row, f"by {size:+.3g}, as when an offset")
-            for row, size in faults.offset_steps(values)
-        ]
+        steps = [(abs(size), row, f"by {size:+.3g}, as when an offset") for row, size in faults.offset_steps(values)]
     found: list[Finding] = []
     for _, row, how in sorted(steps, reverse=True):
         time, near = seen.clean.index[row], max(3 * _HOUR, 2 * seen.interval)
@@ -159,8 +148,7 @@ def _steps(name: str, seen: Survey, catalogue: Catalogue | None) -> Iterator[Fin
 
 def _near_eruption(catalogue: Catalogue, time: pd.Timestamp, near: timedelta) -> bool:
     return bool(
-        len(catalogue.between(time - near, time + near))
-        or catalogue.erupting(pd.DatetimeIndex([time - near]))[0]
+        len(catalogue.between(time - near, time + near)) or catalogue.erupting(pd.DatetimeIndex([time - near]))[0]
     )
 
 
@@ -168,9 +156,7 @@ def _on_catalogue(catalogue: Catalogue, seen: Survey | None) -> Iterator[Finding
     onsets = catalogue.onsets
     first, last = (onsets[0], onsets[-1]) if len(onsets) else (None, None)
     if seen is None or len(seen.clean) < 2:
-        yield Finding(
-            "catalogue", "info" if first else "warning", None, first, last, f"{len(onsets)} eruptions"
-        )
+        yield Finding("catalogue", "info" if first else "warning", None, first, last, f"{len(onsets)} eruptions")
         return
     times = seen.clean.index
     inside = catalogue.between(times[0], times[-1] + seen.interval).onsets

@@ -176,9 +176,7 @@ def _plain_types(layout: Layout) -> dict[str, pa.DataType]:
         for pattern, kind in _PLAIN_TYPES.items():
             # A year or an hour stays text, as its zeros matter: 0005 is five minutes past midnight.
             is_part = (
-                _DATE_PART.search(simplify(layout.names[number]) or "time")
-                if number < len(layout.names)
-                else True
+                _DATE_PART.search(simplify(layout.names[number]) or "time") if number < len(layout.names) else True
             )
             if all(re.fullmatch(pattern, cell) for cell in cells) and not (is_part and kind == pa.float64()):
                 types[str(number)] = kind
@@ -188,9 +186,7 @@ def _plain_types(layout: Layout) -> dict[str, pa.DataType]:
 
 def _rows(body: pa.Buffer, layout: Layout, origin: str) -> Iterator[list[str]]:
     lines = io.TextIOWrapper(pa.BufferReader(body), "utf-8")
-    if (
-        layout.separator in " \t"
-    ):  # GeyserTimes quotes nothing, so a comment's stray quote ends with its line.
+    if layout.separator in " \t":  # GeyserTimes quotes nothing, so a comment's stray quote ends with its line.
         yield from (split_line(line.rstrip("\n"), layout.separator) for line in lines)
         return
     reader, done = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True, strict=True), 0
@@ -200,9 +196,7 @@ def _rows(body: pa.Buffer, layout: Layout, origin: str) -> Iterator[list[str]]:
             yield row
     except csv.Error as error:
         row_number = layout.skipped + done + 1
-        raise UserError(
-            f"{origin}, row {row_number}: a quote is out of place ({error}); correct it"
-        ) from None
+        raise UserError(f"{origin}, row {row_number}: a quote is out of place ({error}); correct it") from None
 
 
 def _without_notes(sheet: Sheet, layout: Layout) -> Sheet:

@@ -72,9 +72,7 @@ def _red_noise(rng: np.random.Generator, n_rows: int, memory_rows: float) -> np.
 def _pulsing(rng: np.random.Generator, n_rows: int, period_rows: float) -> np.ndarray:
     """Noise through a resonator, at unit variance."""
     radius = 0.93
-    wave = lfilter(
-        [1], [1, -2 * radius * np.cos(2 * np.pi / period_rows), radius**2], rng.standard_normal(n_rows)
-    )
+    wave = lfilter([1], [1, -2 * radius * np.cos(2 * np.pi / period_rows), radius**2], rng.standard_normal(n_rows))
     return wave / wave.std()
 
 

@@ -23,9 +23,7 @@ _CLOCK = re.compile(
     re.ASCII,
 )
 # Tried first, so that the `-06` of `05:37-06` is an offset and not seconds.
-_COLON_CLOCK = re.compile(
-    _CLOCK.pattern.replace(r"[:.h\s-]{0,3}", ":").replace(r"[:.\s-]{0,3}", ":"), re.ASCII
-)
+_COLON_CLOCK = re.compile(_CLOCK.pattern.replace(r"[:.h\s-]{0,3}", ":").replace(r"[:.\s-]{0,3}", ":"), re.ASCII)
 _LONGEST = 64
 
 
@@ -70,9 +68,7 @@ def read_day(text: str) -> Day | None:
         if gap == "-" and not settled and year <= 31:
             return None  # 18-03-15 is a day in 2018 as plausibly as one in 2015.
         year += 2000 if 2000 + year <= datetime.now(UTC).year + 1 else 1900
-    return Day(
-        year, _MONTHS.index(first[:3]) + 1 if first.isalpha() else int(first), int(second), settled, rest
-    )
+    return Day(year, _MONTHS.index(first[:3]) + 1 if first.isalpha() else int(first), int(second), settled, rest)
 
 
 def read_clock(text: str) -> Clock | None:

@@ -57,14 +57,10 @@ def _rise(scores: np.ndarray) -> slice:
     return slice(start, start + (scores[start:] >= 0.75 * scores[peak]).argmax() + 1)
 
 
-def _gather(
-    streams: pd.DataFrame, interval: timedelta, onsets: pd.DatetimeIndex
-) -> tuple[np.ndarray, np.ndarray]:
+def _gather(streams: pd.DataFrame, interval: timedelta, onsets: pd.DatetimeIndex) -> tuple[np.ndarray, np.ndarray]:
     side = max(REACH // interval, 8)
     lags = np.arange(-side, side + 1)
     origin = nanoseconds(streams.index)[:1].sum()
     rows = ((nanoseconds(onsets) - origin) // pd.Timedelta(interval).value)[:, None] + lags
     padded = np.pad(streams.to_numpy().T, ((0, 0), (0, 1)), constant_values=np.nan)
-    return lags * (interval / timedelta(hours=1)), padded[
-        :, np.where((rows >= 0) & (rows < len(streams)), rows, -1)
-    ]
+    return lags * (interval / timedelta(hours=1)), padded[:, np.where((rows >= 0) & (rows < len(streams)), rows, -1)]

@@ -54,11 +54,7 @@ def as_streams(frame: pd.DataFrame) -> pd.DataFrame:
         and index.is_monotonic_increasing
         and index.is_unique
     )
-    return (
-        frame.rename_axis("time")
-        if clean
-        else _streams(frame_sheet(frame, "The input table"), None, None, "")
-    )
+    return frame.rename_axis("time") if clean else _streams(frame_sheet(frame, "The input table"), None, None, "")
 
 
 def select_columns(streams: pd.DataFrame, columns: Sequence[str] | None) -> pd.DataFrame:
@@ -77,9 +73,7 @@ def select_columns(streams: pd.DataFrame, columns: Sequence[str] | None) -> pd.D
 
 
 def _no_such_stream(wanted: str, names: Any) -> UserError:
-    return UserError(
-        f"site.columns names {wanted!r}, but the numeric columns are {', '.join(map(str, names))}"
-    )
+    return UserError(f"site.columns names {wanted!r}, but the numeric columns are {', '.join(map(str, names))}")
 
 
 def _is_wanted(name: str, columns: Sequence[str] | None) -> bool:
@@ -104,9 +98,7 @@ def _expand(paths: Paths) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
-def _read_files(
-    paths: Paths, day_first: bool | None, columns: Sequence[str] | None, prefix: str
-) -> pd.DataFrame:
+def _read_files(paths: Paths, day_first: bool | None, columns: Sequence[str] | None, prefix: str) -> pd.DataFrame:
     files = _expand(paths)
     if len(files) == 1:
         return _streams(read_sheet(files[0], typed=True), day_first, columns, prefix)
@@ -126,18 +118,14 @@ def _read_files(
     return streams
 
 
-def _streams(
-    sheet: Sheet, day_first: bool | None, columns: Sequence[str] | None, prefix: str
-) -> pd.DataFrame:
+def _streams(sheet: Sheet, day_first: bool | None, columns: Sequence[str] | None, prefix: str) -> pd.DataFrame:
     if sheet.cells.empty:
         raise UserError(f"{sheet.origin} has no rows of data; it needs a column of times and one of numbers")
     stamps = time_columns(sheet)
     sheet = without_margins(sheet, stamps)
     times = _utc_times(sheet, stamps, day_first)
     station = sheet.find("station", "sta")
-    stations = (
-        None if station is None or sheet.cells[station].nunique() < 2 else sheet.text(station).to_numpy()
-    )
+    stations = None if station is None or sheet.cells[station].nunique() < 2 else sheet.text(station).to_numpy()
     values, offered = {}, []
     for column in sheet.cells.columns.drop([*stamps, station], errors="ignore"):
         name = prefix + (f"column_{column}" if isinstance(column, int) else column)
@@ -154,9 +142,7 @@ def _streams(
         else:
             log.info("%s: column %r is not numeric, so it is no stream", sheet.origin, offered.pop())
     if not offered:
-        raise UserError(
-            f"{sheet.origin} has times but no column of numbers; a catalogue goes in site.eruptions"
-        )
+        raise UserError(f"{sheet.origin} has times but no column of numbers; a catalogue goes in site.eruptions")
     streams = pd.DataFrame(values, time_index(times))
     if (undated := times == NAT).any():
         if undated.mean() > 0.5:

@@ -35,15 +35,11 @@ def parse_times(cells: pd.Series, blame: Blame, day_first: bool | None = None) -
     if cells.dtype.kind == "M" and not isinstance(cells.dtype, pd.ArrowDtype):
         moments = cells.to_numpy(f"datetime64[{cells.dt.unit}]")
         days = moments.astype("datetime64[D]")
-        for row in np.flatnonzero(
-            (days < np.datetime64(f"{FIRST_YEAR}")) | (days > np.datetime64(f"{LAST_YEAR}"))
-        )[:1]:
+        for row in np.flatnonzero((days < np.datetime64(f"{FIRST_YEAR}")) | (days > np.datetime64(f"{LAST_YEAR}")))[:1]:
             raise blame(row, f"{days[row]} is out of range; correct the row")
         return _uniform(moments.astype("datetime64[ns]"), cells.dt.tz is not None)
     if cells.dtype.kind in "iuf":
-        return _from_numbers(
-            cells.to_numpy(None if cells.dtype == np.int64 else float, na_value=np.nan), blame
-        )
+        return _from_numbers(cells.to_numpy(None if cells.dtype == np.int64 else float, na_value=np.nan), blame)
     text = pa.array(cells.astype("str").fillna(""), pa.large_string())
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     for zone in ("UTC", None):
@@ -178,9 +174,7 @@ def _settle_order(
     days: list[Day | None], written: list[str], day_first: bool | None, refuse: Callable[[int, str], None]
 ) -> bool:
     """Whether the day comes first. The cells decide if they can, and otherwise the setting."""
-    open_days = [
-        (n, day) for n, day in enumerate(days) if day and not day.settled and day.first != day.second
-    ]
+    open_days = [(n, day) for n, day in enumerate(days) if day and not day.settled and day.first != day.second]
     leading = [n for n, day in open_days if day.second <= 12 < day.first <= 31]
     trailing = [n for n, day in open_days if day.first <= 12 < day.second <= 31]
     if leading and trailing:

@@ -25,9 +25,7 @@ _COLUMNS = 1000
 _SHADES = {"gap": "#DDDDDD", "junk": COLOURS["purple"], "flat line or ramp": COLOURS["yellow"]}
 
 
-def quality_figures(
-    record: Record, findings: Sequence[Finding], baseline: timedelta = BASELINE
-) -> dict[str, Figure]:
+def quality_figures(record: Record, findings: Sequence[Finding], baseline: timedelta = BASELINE) -> dict[str, Figure]:
     """`record`, with its gaps and faults, and `onsets`, the streams stacked on the eruptions."""
     if record.streams is None:
         return {}
@@ -84,18 +82,12 @@ def _overview(seen: Survey, onsets: pd.DatetimeIndex, findings: Sequence[Finding
         _scale(axis, values)
         junk = np.logical_or.reduceat(seen.junk[name].to_numpy(), starts)
         own = [item for item in findings if item.stream == name and item.start is not None]
-        stuck = [
-            (item.start, item.end)
-            for item in own
-            if item.kind in ("flat", "ramp") and "more" not in item.message
-        ]
+        stuck = [(item.start, item.end) for item in own if item.kind in ("flat", "ramp") and "more" not in item.message]
         spans = (edges[runs(np.isnan(low) & ~junk)], edges[runs(junk)], [date2num(span) for span in stuck])
         upright: dict[str, Any] = {"transform": axis.get_xaxis_transform()}
         for colour, pairs in zip(_SHADES.values(), spans, strict=True):
             axis.broken_barh([(a, b - a) for a, b in pairs], (0, 1), color=colour, linewidth=0.3, **upright)
-        axis.vlines(
-            date2num(onsets.tz_localize(None)), 0.9, 1, color=COLOURS["red"], linewidth=1, zorder=3, **upright
-        )
+        axis.vlines(date2num(onsets.tz_localize(None)), 0.9, 1, color=COLOURS["red"], linewidth=1, zorder=3, **upright)
         steps = [date2num(item.start) for item in own if item.kind == "step"]
         axis.vlines(steps, 0, 1, color="black", linestyle=":", linewidth=1, zorder=3, **upright)
         axis.set_xlim(edges[0], edges[-1])
@@ -123,7 +115,5 @@ def _stacked(seen: Survey, hours: np.ndarray, stacked: np.ndarray, findings: Seq
     for item in findings:
         if item.kind == "timezone":
             colour = COLOURS["red" if item.severity == "warning" else "grey"]
-            figure.axes[0].set_title(
-                plain(f"{item.stream}: {item.message}"), loc="left", fontsize=9, color=colour
-            )
+            figure.axes[0].set_title(plain(f"{item.stream}: {item.message}"), loc="left", fontsize=9, color=colour)
     return figure

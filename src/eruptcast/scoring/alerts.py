@@ -20,9 +20,7 @@ def eruption_outcomes(table: pd.DataFrame, onsets: pd.DatetimeIndex, step: timed
     last = times.searchsorted(onsets, side="right") - 1
     inside = (last >= 0) & (onsets - times[last] < step)
     onsets, last = onsets[inside], last[inside]
-    raised = times[
-        np.maximum.accumulate(np.where(_openings(times, alert, step), np.arange(len(times)), 0))[last]
-    ]
+    raised = times[np.maximum.accumulate(np.where(_openings(times, alert, step), np.arange(len(times)), 0))[last]]
     # An alert that stays up through one eruption gives the next no more warning than the time between them.
     lead = np.minimum(onsets.asi8 - raised.asi8, np.diff(onsets.asi8, prepend=0)) / pd.Timedelta(HOUR).value
     working = table["status"].to_numpy()[last] == OK

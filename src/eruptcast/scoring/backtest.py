@@ -68,9 +68,7 @@ def folds_for(
     return plan_folds(catalogue, streams.index[0], streams.index[-1] + native, planned, validation)
 
 
-def run_backtest(
-    data: Dataset, folds: Sequence[Fold], settings: ForecastSettings, *, n_jobs: int
-) -> Backtest:
+def run_backtest(data: Dataset, folds: Sequence[Fold], settings: ForecastSettings, *, n_jobs: int) -> Backtest:
     data.ranked  # noqa: B018 - rank once here, not once in each thread
     task = partial(run_fold, data, amplitudes(data), settings)
     return Backtest(data, list(map_tasks(task, folds, n_jobs=n_jobs, label="folds")))
@@ -87,11 +85,7 @@ def run_fold(data: Dataset, medians: np.ndarray, settings: ForecastSettings, fol
 def forecast_rows(predictor: Predictor, data: Dataset, rows: slice) -> pd.DataFrame:
     """The forecast table of some rows, with their labels. Times inside an eruption are not scored."""
     first = max(0, rows.start - predictor.lead_in // data.scales.step)
-    table = (
-        predictor.forecast(data.inputs[first : rows.stop])
-        .iloc[rows.start - first :]
-        .drop(columns="in_sample")
-    )
+    table = predictor.forecast(data.inputs[first : rows.stop]).iloc[rows.start - first :].drop(columns="in_sample")
     erupting = data.catalogue.erupting(data.times[rows])
     table.loc[erupting, ["probability", "score", "status", "alert"]] = (np.nan, np.nan, "erupting", False)
     return table.assign(label=data.labels[rows]).reset_index(drop=True)

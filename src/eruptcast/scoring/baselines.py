@@ -31,9 +31,7 @@ def percentile(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values), np.nan, outranked(reference, values) / max(1, len(reference)))
 
 
-def baseline_forecasts(
-    data: Dataset, medians: np.ndarray, rows: np.ndarray, test: slice
-) -> dict[str, np.ndarray]:
+def baseline_forecasts(data: Dataset, medians: np.ndarray, rows: np.ndarray, test: slice) -> dict[str, np.ndarray]:
     """Climatology, Fréchet renewal, each stream's amplitude, and the amplitude that did best in training."""
     labels, inputs = data.labels[rows], data.inputs[test]
     base_rate = float(labels.mean())

@@ -15,9 +15,7 @@ class CycleBootstrap:
         block = np.unique(cycles, return_inverse=True)[1]
         self.block = block // -(-(block.max() + 1) // _MOST_BLOCKS)
         self.count = int(self.block.max()) + 1
-        self.draws = np.random.default_rng(seed).multinomial(
-            self.count, np.full(self.count, 1 / self.count), n_draws
-        )
+        self.draws = np.random.default_rng(seed).multinomial(self.count, np.full(self.count, 1 / self.count), n_draws)
 
     def total(self, values: np.ndarray) -> np.ndarray:
         return self.draws @ np.bincount(self.block, values, self.count)
@@ -31,9 +29,7 @@ class CycleBootstrap:
         values, blocks = forecast[before], self.block[before]
         wins = np.array(
             [
-                np.bincount(
-                    blocks, outranked(np.sort(forecast[~before & (self.block == quiet)]), values), self.count
-                )
+                np.bincount(blocks, outranked(np.sort(forecast[~before & (self.block == quiet)]), values), self.count)
                 for quiet in range(self.count)
             ]
         )

@@ -33,9 +33,7 @@ def feature_importance(backtest: Backtest) -> Importance | None:
         return None
     features = pd.DataFrame(use.most_common(), columns=["column", "use"])
     features["use"] /= len(forests)
-    features.insert(
-        0, "feature", [describe(column, backtest.data.scales.interval) for column in features["column"]]
-    )
+    features.insert(0, "feature", [describe(column, backtest.data.scales.interval) for column in features["column"]])
     features["stream"] = [split_column(column)[0] for column in features["column"]]
     features["family"] = [family(column) for column in features["column"]]
 
@@ -50,9 +48,7 @@ def feature_importance(backtest: Backtest) -> Importance | None:
         share_of_use=[sum(use[column] for column in group) / use.total() for group in members.values()],
         auc_loss=losses[len(singles) :],
     )
-    return Importance(
-        features, groups.sort_values(["kind", "share_of_use"], ascending=False, ignore_index=True)
-    )
+    return Importance(features, groups.sort_values(["kind", "share_of_use"], ascending=False, ignore_index=True))
 
 
 def _auc_losses(backtest: Backtest, groups: list[set[str]]) -> np.ndarray:

@@ -32,9 +32,7 @@ def auc(labels: np.ndarray, forecast: np.ndarray) -> float:
 
 def outranked(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
     """How many of the sorted ``ordered`` lie below each value, a tie counting half."""
-    return (
-        np.searchsorted(ordered, values, side="left") + np.searchsorted(ordered, values, side="right")
-    ) / 2
+    return (np.searchsorted(ordered, values, side="left") + np.searchsorted(ordered, values, side="right")) / 2
 
 
 def average_precision(labels: np.ndarray, forecast: np.ndarray) -> float:
@@ -79,9 +77,7 @@ def latched_auc(labels: np.ndarray, score: np.ndarray, cycles: np.ndarray) -> fl
     if before.all() or not before.any():
         return np.nan
     exceeded = np.searchsorted(_LATCH_THRESHOLDS, score, side="left")
-    lift = cycles[before] * (
-        len(_LATCH_THRESHOLDS) + 1
-    )  # so that one running maximum restarts at each eruption
+    lift = cycles[before] * (len(_LATCH_THRESHOLDS) + 1)  # so that one running maximum restarts at each eruption
     latched = np.maximum.accumulate(exceeded[before] + lift) - lift
     # Counting thresholds exceeded turns the trapezoids under the curve into ranks with ties.
     return auc(np.r_[np.ones(len(latched)), np.zeros((~before).sum())], np.r_[latched, exceeded[~before]])

@@ -12,9 +12,7 @@ _WORDS = {"climatology": "climatology", "renewal": "time since the last eruption
 def baselines(metrics: Mapping[str, float]) -> list[str]:
     """The baselines that were scored, as the prefixes of their metrics."""
     return [
-        key.removesuffix("/brier_skill")
-        for key in metrics
-        if key.startswith(PREFIX) and key.endswith("/brier_skill")
+        key.removesuffix("/brier_skill") for key in metrics if key.startswith(PREFIX) and key.endswith("/brier_skill")
     ]
 
 

@@ -39,9 +39,7 @@ def parse_duration(value: Any) -> timedelta:
     else:
         match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*", str(value).lower())
         if not match or match[2] not in _UNIT_BY_NAME:
-            raise UserError(
-                f"{value!r} is not a duration; give a number and a unit, as in 30s, 10min, 24h or 2d"
-            )
+            raise UserError(f"{value!r} is not a duration; give a number and a unit, as in 30s, 10min, 24h or 2d")
         seconds = float(match[1]) * _UNIT_BY_NAME[match[2]].total_seconds()
     if not 1 <= seconds <= _LONGEST.total_seconds():
         raise UserError(f"{value} is out of range; a duration is between 1 second and 100 years")

@@ -20,9 +20,7 @@ class CacheSettings(Settings):
 
     @property
     def root(self) -> Path:
-        return Path(
-            self.folder or os.environ.get("ERUPTCAST_CACHE") or user_cache_path("eruptcast")
-        ).expanduser()
+        return Path(self.folder or os.environ.get("ERUPTCAST_CACHE") or user_cache_path("eruptcast")).expanduser()
 
 
 def kernel_folder() -> Path:

@@ -83,9 +83,7 @@ class FdsnSettings(Settings):
     @classmethod
     def _no_password(cls, service: str) -> str:
         if "@" in service:
-            raise ValueError(
-                "put credentials in ERUPTCAST_FDSN_USER and ERUPTCAST_FDSN_PASSWORD, not the URL"
-            )
+            raise ValueError("put credentials in ERUPTCAST_FDSN_USER and ERUPTCAST_FDSN_PASSWORD, not the URL")
         return service
 
 

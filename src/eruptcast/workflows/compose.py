@@ -36,9 +36,7 @@ def compose_config(overrides: Sequence[str] = (), config_dir: str | Path | None 
         prepared = [_prepare(override, root) for override in overrides]
         values = _compose(root, prepared)
         if values["site"]["simulation"] is not None and any(values["site"][key] for key in _OWN_DATA_KEYS):
-            values = _compose(
-                root, [*(item for item in prepared if not item.startswith("site=")), "site=own"]
-            )
+            values = _compose(root, [*(item for item in prepared if not item.startswith("site=")), "site=own"])
     return check_config(values)
 
 
@@ -143,9 +141,7 @@ def _explain(error: Any) -> str:
     key = ".".join(str(part) for part in error["loc"] if "[" not in str(part))
     if error["type"] == "extra_forbidden":
         close = difflib.get_close_matches(key, list(_known_keys(Config().model_dump())), n=1, cutoff=0.5)
-        return (
-            f"Unknown key {key}. " + (f"Did you mean {close[0]}? " if close else "") + "--cfg lists the keys."
-        )
+        return f"Unknown key {key}. " + (f"Did you mean {close[0]}? " if close else "") + "--cfg lists the keys."
     if error["type"] == "value_error":
         return f"{key}: {error['ctx']['error']}"
     return f"{key}={error['input']!r}: {error['msg'].lower()}"

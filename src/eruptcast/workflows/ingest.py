@@ -23,9 +23,7 @@ def run(config: Config) -> Result:
         "coverage": coverage,
         **recipe,
     }
-    rows = [
-        [name, column.median(), column.max(), int(column.isna().sum())] for name, column in streams.items()
-    ]
+    rows = [[name, column.median(), column.max(), int(column.isna().sum())] for name, column in streams.items()]
     title = f"{recipe['channel']}, amplitudes in {recipe['units']}"
     summary = f"Wrote {len(frame):,} rows of {recipe['interval']} to {output}: "
     summary += f"{first} to {last}, {coverage:.1%} covered"

@@ -32,9 +32,7 @@ def run(config: Config) -> Result:
         for item in findings
     ]
     title = record.name + (" (SIMULATED DATA)" if record.simulated else "")
-    notes = (
-        [f"Wrote {path}" for path in figures.values()] if folder else ["Add output=FOLDER for the figures."]
-    )
+    notes = [f"Wrote {path}" for path in figures.values()] if folder else ["Add output=FOLDER for the figures."]
     return Result(
         {
             "site": record.name,

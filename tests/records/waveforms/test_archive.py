@@ -153,9 +153,7 @@ def test_days_can_be_sent_to_other_processes(three_days, tmp_path):
 def test_metadata_that_cannot_give_velocity_is_refused(tmp_path, metadata, message):
     metadata.write(tmp_path / "station.xml", "STATIONXML")
     with pytest.raises(UserError, match=message):
-        ingest_site(
-            config(waveforms=write(tmp_path / "a", trace(noise(120))), inventory=tmp_path / "station.xml")
-        )
+        ingest_site(config(waveforms=write(tmp_path / "a", trace(noise(120))), inventory=tmp_path / "station.xml"))
 
 
 def test_a_record_stamped_1970_is_refused_until_the_period_is_given(tmp_path):

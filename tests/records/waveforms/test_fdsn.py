@@ -109,9 +109,7 @@ def test_an_unreadable_answer_is_named_and_not_kept(server, fetch, caplog):
     assert fetch(end=MIDNIGHT + 2 * 86_400)["rsam"].count() == 22
 
 
-def test_credentials_come_from_the_environment_and_are_never_shown(
-    server, fetch, monkeypatch, caplog, tmp_path
-):
+def test_credentials_come_from_the_environment_and_are_never_shown(server, fetch, monkeypatch, caplog, tmp_path):
     server.add(WHOLE)
     server.account = ("analyst", "right-secret")
     with pytest.raises(UserError, match="ERUPTCAST_FDSN_USER"):

@@ -34,9 +34,7 @@ def swell(seconds):
 
 def quake(seconds, at, size=8000, decay_s=8):
     since = np.arange(seconds * 100) / 100 - at
-    return (noise(seconds, seed=5, size=size) * np.exp(-np.abs(since) / decay_s) * (since >= 0)).astype(
-        np.int32
-    )
+    return (noise(seconds, seed=5, size=size) * np.exp(-np.abs(since) / decay_s) * (since >= 0)).astype(np.int32)
 
 
 def assert_matches(frame, expected, rtol):

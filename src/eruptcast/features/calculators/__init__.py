@@ -1,5 +1,13 @@
 """Batch versions of tsfresh's calculators. Importing a module registers those that it defines."""
 
-from eruptcast.features.calculators import distribution
-
-__all__ = ["distribution"]
+from eruptcast.features.calculators import (  # noqa: F401
+    change,
+    correlation,
+    distribution,
+    entropy,
+    matching,
+    peaks,
+    regression,
+    spectrum,
+    trend,
+)

@@ -129,8 +129,7 @@ class Calculator:
 
     def accepts(self, parameters: dict[str, Any]) -> bool:
         return parameters.keys() == self.domains.keys() and all(
-            (isinstance(value, int) or not isinstance(self.domains[key], range))
-            and value in self.domains[key]
+            (isinstance(value, int) or not isinstance(self.domains[key], range)) and value in self.domains[key]
             for key, value in parameters.items()
         )
 

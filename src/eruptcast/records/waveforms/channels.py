@@ -59,9 +59,7 @@ def read_inventory(name: str) -> obspy.Inventory:
         raise UserError(f"site.inventory={name} cannot be read as StationXML: {error}") from None
 
 
-def channels_of(
-    inventory: obspy.Inventory, period: Span
-) -> list[tuple[str, Span, obspy.core.inventory.Channel]]:
+def channels_of(inventory: obspy.Inventory, period: Span) -> list[tuple[str, Span, obspy.core.inventory.Channel]]:
     """The name, span and metadata of each channel epoch that touches a period."""
     found = []
     for network in inventory:
@@ -93,6 +91,4 @@ def gain_epochs(inventory: obspy.Inventory, channel: str, where: str) -> list[Ep
         )
     ordered = sorted(epochs)
     following = [*(epoch.start for epoch in ordered[1:]), ALWAYS[1]]
-    return [
-        epoch._replace(end=min(epoch.end, start)) for epoch, start in zip(ordered, following, strict=False)
-    ]
+    return [epoch._replace(end=min(epoch.end, start)) for epoch, start in zip(ordered, following, strict=False)]

@@ -12,9 +12,7 @@ from eruptcast.records.waveforms.segments import Stretch
 _FILL = 2.0**31 - 1  # Wave servers fill gaps with the ends of the 32-bit range.
 # Multiples of the recent mean step. A step over _HUGE is suspect, and so is an abrupt one over _JUMP.
 _ORDINARY, _JUMP, _HUGE = 6.0, 20.0, 500.0
-_LOOK_S = (
-    0.5  # A suspect is real if the signal stays lively this long. One value held this long is a flat line.
-)
+_LOOK_S = 0.5  # A suspect is real if the signal stays lively this long. One value held this long is a flat line.
 _MEMORY_S = 2.0  # The time constant of the recent mean.
 _BRIDGE_S = 0.15  # Filters run on over a break up to this long, and start afresh after a longer one.
 
@@ -72,11 +70,7 @@ def _clean(
                 if size > _JUMP * usual and usable and (size > _JUMP or size % 1 != 0):
                     suspect = size > _HUGE * usual or i < wary_until or i + 1 == stop
                     suspect = suspect or _is_abrupt(samples, i, _ORDINARY * usual)
-                    if (
-                        suspect
-                        and i + look < stop
-                        and _stays_lively(samples, i, look, max(3 * usual, size / 30))
-                    ):
+                    if suspect and i + look < stop and _stays_lively(samples, i, look, max(3 * usual, size / 30)):
                         usual = size / 4
                     elif suspect:
                         usable, flat, wary_until = False, True, i + look  # The step back goes too.

@@ -50,8 +50,7 @@ class Service:
         pattern = channel_pattern(site.channel)
         if site.start is None or set("*?") & set(pattern.split(".")[1]):
             raise UserError(
-                "An FDSN site needs a station and a start, as in "
-                "site.channel=NZ.WIZ.10.HHZ site.start=2019-12-01"
+                "An FDSN site needs a station and a start, as in site.channel=NZ.WIZ.10.HHZ site.start=2019-12-01"
             )
         self.inventory = given or _metadata(settings, pattern, cache / f"{digest(self.key, pattern)}.xml")
         epochs = channels_of(self.inventory, period)
@@ -135,9 +134,7 @@ def _load(settings: FdsnSettings, channel: str, span: Span, held: bytes) -> Load
     except UserError:
         raise
     except Exception as error:  # noqa: BLE001 - ObsPy's readers raise every kind, Exception itself included.
-        problem = (
-            f"{settings.service} sent unreadable miniSEED for {obspy.UTCDateTime(ns=span[1] - SECOND).date}"
-        )
+        problem = f"{settings.service} sent unreadable miniSEED for {obspy.UTCDateTime(ns=span[1] - SECOND).date}"
         return Loaded(segments, [f"{problem}: {error}"], unread=True)
     if not gaps:
         return Loaded(segments)
@@ -192,13 +189,9 @@ def _request(settings: FdsnSettings, method: str, channel: str, **query: Any) ->
         return b""
     except _FAULTS as error:
         refused = getattr(error, "status_code", None) in (401, 403)
-        remedy = (
-            f"Check {_USER} and {_PASSWORD}" if refused else "Check site.fdsn, or run again later to resume"
-        )
+        remedy = f"Check {_USER} and {_PASSWORD}" if refused else "Check site.fdsn, or run again later to resume"
         cause = " ".join(str(error).split())[:300]
-        raise UserError(
-            f"The FDSN service {settings.service} failed for {channel}: {cause}. {remedy}"
-        ) from None
+        raise UserError(f"The FDSN service {settings.service} failed for {channel}: {cause}. {remedy}") from None
     return body.getvalue()
 
 

@@ -87,9 +87,7 @@ def _open(config: Config, period: Span, cache: Path) -> tuple[Archive | Service,
     if site.inventory and not epochs:
         raise UserError(f"{where} has no sensitivity for {source.channel}; leave it out to work in counts")
     if not epochs:
-        _LOG.warning(
-            "%s has no metadata, so its streams are in counts. site.inventory gives nm/s", source.channel
-        )
+        _LOG.warning("%s has no metadata, so its streams are in counts. site.inventory gives nm/s", source.channel)
     return source, epochs
 
 
@@ -97,9 +95,7 @@ def _gather(
     source: Archive | Service, epochs: list[Epoch], recipe: Recipe, period: Span, cache: Path, n_jobs: int
 ) -> Iterator[tuple[int, Day]]:
     """The days that are kept and final, and then the rest, each kept as soon as it is made."""
-    folder = cache / digest(
-        _METHOD, source.key, source.channel, recipe.interval_s, recipe.settings.model_dump()
-    )
+    folder = cache / digest(_METHOD, source.key, source.channel, recipe.interval_s, recipe.settings.model_dump())
     interval = recipe.interval_s * SECOND
     start, end = max(period[0], source.extent[0] // interval * interval), min(period[1], source.extent[1])
     tasks, at_the_end = [], True
@@ -180,14 +176,10 @@ def _assemble(
     return pd.DataFrame(values, index, [*names, "coverage"], copy=False)
 
 
-def _without_impossible(
-    frame: pd.DataFrame, days: dict[int, Day], recipe: Recipe, channel: str
-) -> pd.DataFrame:
+def _without_impossible(frame: pd.DataFrame, days: dict[int, Day], recipe: Recipe, channel: str) -> pd.DataFrame:
     rates = sorted({rate for day in days.values() for rate in day.rates})
     names = list(frame)[:-1]
-    sometimes, never = (
-        [name for name in names if name not in recipe.possible(rates[end])] for end in (0, -1)
-    )
+    sometimes, never = ([name for name in names if name not in recipe.possible(rates[end])] for end in (0, -1))
     if never == names:
         raise UserError(
             f"{channel} is sampled at {rates[-1]:g} Hz, so every band reaches above its Nyquist frequency; "

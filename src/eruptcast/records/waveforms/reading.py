@@ -24,9 +24,7 @@ def read_traces(source: str | bytes, **options: Any) -> tuple[list[obspy.Trace],
     with _READING, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            traces = obspy.read(
-                glob.escape(source) if isinstance(source, str) else io.BytesIO(source), **options
-            )
+            traces = obspy.read(glob.escape(source) if isinstance(source, str) else io.BytesIO(source), **options)
             damage = [item.message for item in caught if issubclass(item.category, InternalMSEEDWarning)]
         except InternalMSEEDError as error:
             records = Path(source).read_bytes() if isinstance(source, str) else source
@@ -41,9 +39,7 @@ def _sound_records(records: bytes, options: dict[str, Any]) -> list[obspy.Trace]
     traces, pieces = [], [range(len(records) // length)]
     for piece in pieces:
         try:
-            traces += list(
-                obspy.read(io.BytesIO(records[piece.start * length : piece.stop * length]), **options)
-            )
+            traces += list(obspy.read(io.BytesIO(records[piece.start * length : piece.stop * length]), **options))
         except Exception:  # noqa: BLE001 - ObsPy's readers raise every kind, Exception itself included.
             if len(piece) > 1 and len(pieces) < 2 * _MOST_SPLITS:
                 pieces += [piece[: len(piece) // 2], piece[len(piece) // 2 :]]

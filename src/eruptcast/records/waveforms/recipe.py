@@ -26,9 +26,7 @@ class Recipe:
 
     def span(self, day: int) -> Span:
         """The samples that a day's rows depend on: their own, and enough before them to warm the filters."""
-        lead_s = max(
-            _LEAD_S, *(math.ceil(2.5 * settling_s(band)) for band in self.settings.all_bands.values())
-        )
+        lead_s = max(_LEAD_S, *(math.ceil(2.5 * settling_s(band)) for band in self.settings.all_bands.values()))
         rows = self.rows(day)
         return (rows.start * self.interval_s - lead_s) * SECOND, rows.stop * self.interval_s * SECOND
 
@@ -54,9 +52,7 @@ class Recipe:
         power = np.zeros((n_rows, len(measures.ENTROPY_BINS)))
         for stretch in stretches(segments, span):
             rate, edges, possible = stretch.rate, stretch.edges, self.possible(stretch.rate)
-            steps, ages = cleaning.clean_steps(
-                stretch, np.r_[0, edges[lead_s % self.interval_s :: self.interval_s]]
-            )
+            steps, ages = cleaning.clean_steps(stretch, np.r_[0, edges[lead_s % self.interval_s :: self.interval_s]])
             wanted = {name: band for name, band in bands.items() if name in possible}
             top = min(_TRIGGER_TOP_HZ, 0.4 * rate)
             trigger = (top / 5, top)
