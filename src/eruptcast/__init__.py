@@ -1,3 +1,35 @@
-"""Forecast geyser and volcano eruptions from continuous monitoring data."""
+"""Forecast geyser and volcano eruptions from continuous monitoring data.
+
+Each command is also a function of its overrides: ``eruptcast.train("model=consensus")`` returns what ``--json``
+prints. Everything is imported on first use, so that the command line starts at once.
+"""
+
+import importlib
+from typing import Any
 
 __version__ = "0.1.0"
+
+_MODULES = {
+    "read_streams": "records.tables",
+    "read_eruptions": "records.eruptions",
+    "extract_features": "features.matrix",
+    "Forecaster": "models.forecaster",
+    "load_forecaster": "tracking.loading",
+    "UserError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    from eruptcast.workflows.commands import COMMANDS, as_function
+
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"eruptcast.{_MODULES[name]}"), name)
+    if name in COMMANDS:
+        return as_function(name)
+    raise AttributeError(f"module 'eruptcast' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    from eruptcast.workflows.commands import COMMANDS
+
+    return sorted([*_MODULES, *COMMANDS, "__version__"])

@@ -78,6 +78,18 @@ class Forecaster:
     def uses_history(self) -> bool:
         return self.settings.model.name != "consensus"
 
+    @property
+    def about(self) -> dict[str, Any]:
+        return self.fitted.about
+
+    @property
+    def step(self) -> timedelta:
+        return self.fitted.preparation.scales.step
+
+    @property
+    def needed_data(self) -> timedelta:
+        return self.fitted.predictor.needed_data
+
     def fit(self, streams: pd.DataFrame | None, eruptions: Eruptions) -> Self:
         """Learn from a record. A renewal model takes None for the streams."""
         catalogue = eruptions if isinstance(eruptions, Catalogue) else Catalogue.of(eruptions)

@@ -47,7 +47,8 @@ def write_table(frame: pd.DataFrame, path: str | Path) -> None:
     name = path.name.lower()
     with replacing(path) as temporary:
         if name.endswith(".parquet"):
-            frame.to_parquet(temporary, index=False)
+            wide = frame.shape[1] > 100  # a feature matrix, whose floats gain nothing from dictionaries
+            frame.to_parquet(temporary, index=False, use_dictionary=not wide, write_statistics=not wide)
             return
         separator = next(mark for suffix, mark in _SEPARATORS.items() if name.endswith(suffix))
         header = io.StringIO()

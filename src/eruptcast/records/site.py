@@ -38,7 +38,7 @@ class Record:
 def load_record(config: Config) -> Record:
     """Read, fetch or simulate the site. The user's own files win over services."""
     site = config.site
-    if _is_simulation(site):
+    if is_simulation(site):
         streams, catalogue = _simulate(config)
     else:
         catalogue = load_catalogue(config)  # first, as its mistakes are quicker to find
@@ -55,7 +55,7 @@ def load_record(config: Config) -> Record:
         name=site_name(site, config.seed),
         streams=None if streams is None else _trim(streams, site),
         catalogue=catalogue,
-        simulated=marked or _is_simulation(site),
+        simulated=marked or is_simulation(site),
         recipe=recipe,
         credit=credit,
     )
@@ -64,7 +64,7 @@ def load_record(config: Config) -> Record:
 def load_catalogue(config: Config) -> Catalogue | None:
     """The site's eruptions before ``site.end``. Those before ``site.start`` stay, as history."""
     site = config.site
-    if _is_simulation(site):
+    if is_simulation(site):
         return _simulate(config)[1]
     if isinstance(site.eruptions, str) and not _is_time(site.eruptions):
         catalogue = read_eruptions(
@@ -89,7 +89,7 @@ def site_name(site: SiteSettings, seed: int) -> str:
     """``site.name``, or a readable name that stays as the record grows and differs between sites."""
     if site.name:
         return site.name
-    if site.simulation is not None and _is_simulation(site):
+    if site.simulation is not None and is_simulation(site):
         settings = _seeded(site.simulation, seed)
         usual = settings == SimulationSettings(seed=0)
         return "simulated-geyser" + ("" if usual else f"-{_digest(settings.model_dump_json())}")
@@ -113,7 +113,7 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
-def _is_simulation(site: SiteSettings) -> bool:
+def is_simulation(site: SiteSettings) -> bool:
     own = site.streams or site.waveforms or site.fdsn or site.eruptions or site.geysertimes
     return site.simulation is not None and not own
 

@@ -17,7 +17,7 @@ from eruptcast.records.faults import runs
 from eruptcast.records.quality import BASELINE, Finding, Survey, survey
 from eruptcast.records.site import Record
 from eruptcast.records.stacking import stack
-from eruptcast.reporting.style import COLOURS, date_axis, mark_simulated, new_figure, plain
+from eruptcast.reporting.style import COLOURS, attribute, date_axis, new_figure, plain
 
 _MOST_STREAMS = 12
 _COLUMNS = 1000
@@ -45,10 +45,7 @@ def quality_figures(record: Record, findings: Sequence[Finding], baseline: timed
     shown = f", the first {_MOST_STREAMS} of {streams} streams" if streams > _MOST_STREAMS else ""
     for figure in figures.values():
         figure.suptitle(plain(record.name + shown), x=0.01, ha="left", weight="bold")
-        if record.simulated:
-            mark_simulated(figure)
-        elif record.credit:
-            figure.supxlabel(plain(record.credit), x=0.995, ha="right", fontsize=7)
+        attribute(figure, record)
     return figures
 
 

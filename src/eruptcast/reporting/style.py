@@ -4,8 +4,11 @@ from typing import Any
 
 import matplotlib.dates
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from eruptcast.records.site import Record
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = {
@@ -43,7 +46,18 @@ def date_axis(axis: Axes) -> None:
     axis.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator))
 
 
-def mark_simulated(figure: Figure) -> Figure:
-    """Label a figure that shows simulated data."""
-    figure.supxlabel("SIMULATED DATA", x=0.995, ha="right", fontsize=8, color=COLOURS["red"], weight="bold")
+def attribute(figure: Figure, record: Record) -> Figure:
+    """Label a figure that shows simulated data, or data that asks for credit."""
+    if record.simulated:
+        figure.supxlabel("SIMULATED DATA", x=0.995, ha="right", fontsize=8, color=COLOURS["red"], weight="bold")
+    elif record.credit:
+        figure.supxlabel(plain(record.credit), x=0.995, ha="right", fontsize=7)
     return figure
+
+
+def mark_onsets(axis: Axes, onsets: pd.DatetimeIndex, label: str | None = None) -> None:
+    """A line at each onset within the axis's present limits."""
+    limits = axis.get_xlim()
+    across = axis.get_xaxis_transform()
+    axis.vlines(onsets, 0, 1, transform=across, color=COLOURS["red"], linewidth=0.9, linestyle="--", label=label)
+    axis.set_xlim(limits)

@@ -31,6 +31,8 @@ class FoldResult:
 class Backtest:
     data: Dataset
     folds: list[FoldResult]
+    final: Predictor | None = None
+    """Refitted on all the data, where that was asked for."""
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -68,15 +70,22 @@ def folds_for(
     return plan_folds(catalogue, streams.index[0], streams.index[-1] + native, planned, validation)
 
 
-def run_backtest(data: Dataset, folds: Sequence[Fold], settings: ForecastSettings, *, n_jobs: int) -> Backtest:
+def run_backtest(
+    data: Dataset, folds: Sequence[Fold], settings: ForecastSettings, *, n_jobs: int, final: bool = False
+) -> Backtest:
     data.ranked  # noqa: B018 - rank once here, not once in each thread
     task = partial(run_fold, data, amplitudes(data), settings)
-    return Backtest(data, list(map_tasks(task, folds, n_jobs=n_jobs, label="folds")))
+    if not final:
+        return Backtest(data, list(map_tasks(task, folds, n_jobs=n_jobs, label="folds")))
+    *results, last = map_tasks(task, [*folds, Fold(data.end, data.end)], n_jobs=n_jobs, label="folds")
+    return Backtest(data, results, last.predictor)
 
 
 def run_fold(data: Dataset, medians: np.ndarray, settings: ForecastSettings, fold: Fold) -> FoldResult:
     rows = fold.training_rows(data, need_streams=settings.model.name != "renewal")
     predictor = fit_predictor(data, rows, settings)
+    if fold.start == fold.end:
+        return FoldResult(fold, predictor, pd.DataFrame())
     test = fold.test_rows(data)
     table = forecast_rows(predictor, data, test).assign(**baseline_forecasts(data, medians, rows, test))
     return FoldResult(fold, predictor, table)

@@ -6,8 +6,16 @@ from pydantic import Field, field_validator
 
 from eruptcast.settings.base import Settings
 from eruptcast.settings.cache import CacheSettings
+from eruptcast.settings.cluster import ClusterSettings
 from eruptcast.settings.forecast import ForecastSettings
+from eruptcast.settings.monitor import MonitorSettings
+from eruptcast.settings.promotion import PromoteSettings
+from eruptcast.settings.regimes import RegimeSettings
 from eruptcast.settings.site import SiteSettings
+from eruptcast.settings.stress import StressSettings
+from eruptcast.settings.sweep import SweepSettings
+from eruptcast.settings.templates import TemplateSettings
+from eruptcast.settings.transfer import TransferSettings
 from eruptcast.settings.validation import ValidationSettings
 from eruptcast.settings.waveforms import IngestSettings
 
@@ -22,7 +30,16 @@ class Config(ForecastSettings):
     ingest: IngestSettings = IngestSettings()
     validation: ValidationSettings = ValidationSettings()
     cache: CacheSettings = CacheSettings()
+    cluster: ClusterSettings = ClusterSettings()
+
     ui: UiSettings = UiSettings()
+    stress: StressSettings = StressSettings()
+    sweep: SweepSettings = SweepSettings()
+    promote: PromoteSettings = PromoteSettings()
+    monitor: MonitorSettings = MonitorSettings()
+    templates: TemplateSettings = TemplateSettings()
+    transfer: TransferSettings = TransferSettings()
+    regimes: RegimeSettings = RegimeSettings()
 
     model_uri: str | None = None
     output: Path | None = None

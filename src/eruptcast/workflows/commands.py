@@ -28,6 +28,19 @@ COMMANDS = {
     ),
     "inspect": ("report on the quality of a record", "site.streams=streams.csv site.eruptions=eruptions.csv"),
     "features": ("write the feature matrix", "site.streams=streams.csv output=features.parquet"),
+    "stress": ("test how skill holds with less or faulty data", "stress.studies=[training_size,faults]"),
+    "sweep": ("search time scales and model settings with Optuna", "sweep=time_scales sweep.trials=40"),
+    "promote": ("make a version the champion, if it passes the gates", "model_uri=models:/NAME@challenger"),
+    "rollback": ("restore the previous champion", "site.name=NAME"),
+    "models": ("list the registered versions, their evidence and the promotions", "site.name=NAME"),
+    "monitor": (
+        "issue live forecasts from a growing record",
+        "site.streams=live.csv site.eruptions=eruptions.csv model_uri=models:/NAME@champion output=live/",
+    ),
+    "templates": ("search for precursors that recur", "site.streams=streams.csv site.eruptions=eruptions.csv"),
+    "transfer": ("leave one volcano out, and register a pooled model", "experiment=transfer_2025"),
+    "regimes": ("find tremor regimes, with no catalogue", "site.streams=streams.csv"),
+    "cache": ("show the size of the cache, or empty it", "cache.clear=true"),
 }
 
 

@@ -20,12 +20,11 @@ from pydantic import ValidationError
 
 from eruptcast.errors import UserError
 from eruptcast.settings.config import Config
+from eruptcast.settings.presets import PRESETS
 
-_PACKAGE = Path(__file__).parents[1]
-PRESETS = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parents[1] / "conf"
 _OWN_DATA_KEYS = ("streams", "waveforms", "eruptions", "fdsn")
 # Values of these keys are names and paths, so they are taken as typed and need no quoting for Hydra.
-_TEXT_KEYS = re.compile(r"site\.(name|streams|eruptions|waveforms|inventory|source|channel)|output|.*reason")
+_TEXT_KEYS = re.compile(r"site\.(name|streams|eruptions|waveforms|inventory|source|channel)|output|model_uri|.*reason")
 
 
 def compose_config(overrides: Sequence[str] = (), config_dir: str | Path | None = None) -> Config:

@@ -1,0 +1,7 @@
+"""How tremor regimes are found."""
+
+from eruptcast.settings.base import Settings
+
+
+class RegimeSettings(Settings):
+    pass

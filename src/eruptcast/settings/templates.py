@@ -1,0 +1,7 @@
+"""The search for precursor templates."""
+
+from eruptcast.settings.base import Settings
+
+
+class TemplateSettings(Settings):
+    pass

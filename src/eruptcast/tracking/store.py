@@ -1,0 +1,144 @@
+"""Open the tracking store: `MLFLOW_TRACKING_URI`, or else a SQLite file in ./mlruns that survives being moved."""
+
+import os
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import OperationalError
+
+from eruptcast.errors import UserError
+from eruptcast.files import replacing
+
+_SQLITE = "sqlite:///"
+_ROOT_TAG = "eruptcast.artifact_root"
+_ABSOLUTE_PATHS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "source"),
+    ("model_versions", "storage_location"),
+)
+
+
+@dataclass(frozen=True)
+class Store:
+    uri: str
+    folder: Path | None
+    """Where a SQLite store keeps its database and artifacts; None for a server."""
+
+    @cached_property
+    def client(self) -> MlflowClient:
+        return MlflowClient(self.uri, os.environ.get("MLFLOW_REGISTRY_URI") or self.uri)
+
+    @property
+    def shown_uri(self) -> str:
+        return without_password(self.uri)
+
+    def lock(self) -> AbstractContextManager[object]:
+        """Keeps other processes on a SQLite store out of a read followed by a write."""
+        return FileLock(self.folder / ".lock", is_singleton=True) if self.folder else nullcontext()
+
+    def experiment_id(self, name: str) -> str:
+        with self.lock():
+            if self.client.get_experiment_by_name(name) is None:
+                location = self.folder and (self.folder / "artifacts").as_uri()
+                with unless_it_exists():
+                    self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+        experiment = self.client.get_experiment_by_name(name)
+        if experiment is None or experiment.lifecycle_stage != "active":
+            raise UserError(f"The experiment {name} was deleted. Restore it in MLflow, or choose another site.name.")
+        return str(experiment.experiment_id)
+
+
+@contextmanager
+def open_store(*, create: bool = True) -> Iterator[Store]:
+    """The store, ready to use. Inside the block, its failures are reported as messages."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlruns/mlflow.db"
+    if "://" not in uri and not uri.startswith("databricks"):  # MLflow no longer takes a bare folder
+        uri = f"{_SQLITE}{Path(uri.removeprefix('file:'), 'mlflow.db')}"
+    store = Store(uri, None)
+    try:
+        if uri.startswith(_SQLITE):
+            store = _embedded(Path(uri.removeprefix(_SQLITE)).expanduser().resolve(), create)
+        yield store
+    except (MlflowException, OperationalError, sqlite3.Error) as error:
+        cause = without_password(str(getattr(error, "orig", error)).splitlines()[0])[:400].rstrip(".")
+        raise UserError(
+            f"The tracking store {store.shown_uri} failed: {cause}. Check that it is up and has room, then run "
+            "the command again; computed features are kept."
+        ) from None
+
+
+@contextmanager
+def unless_it_exists() -> Iterator[None]:
+    """Another process may create the same thing first."""
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+
+
+def without_password(text: str) -> str:
+    return re.sub(r"(://[^/:@\s]*):[^\s]*@", r"\1:***@", text)
+
+
+def _embedded(database: Path, create: bool) -> Store:
+    if re.search(r"[?#]|%[0-9a-fA-F]{2}", str(database)):
+        raise UserError(
+            f"MLflow cannot keep a store in {database.parent}, as it reads ?, # and % in a path as parts of a URL. "
+            "Work in another folder, or set MLFLOW_TRACKING_URI=sqlite:////OTHER/FOLDER/mlflow.db"
+        )
+    store = Store(f"{_SQLITE}{database}", database.parent)
+    root = (database.parent / "artifacts").as_uri()
+    if not database.exists():
+        if not create:
+            raise UserError(
+                f"There is no tracking store in {database.parent}. Run this in the folder where you trained, "
+                "or set MLFLOW_TRACKING_URI."
+            )
+        database.parent.mkdir(parents=True, exist_ok=True)
+        with store.lock():
+            if not database.exists():
+                _create(database, root)
+    _follow_move(database, root)
+    return store
+
+
+def _create(database: Path, root: str) -> None:
+    """Under another name until it is whole, since a kill during the migrations leaves a file that cannot be opened."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    for leftover in database.parent.glob(f".*.{database.name}*"):
+        leftover.unlink()
+    with replacing(database) as temporary:
+        SqlAlchemyStore(f"{_SQLITE}{temporary}", root).engine.dispose()
+        with closing(sqlite3.connect(temporary)) as connection, connection:
+            connection.execute(
+                "INSERT INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, 0)", (_ROOT_TAG, root)
+            )
+
+
+def _follow_move(database: Path, root: str) -> None:
+    """MLflow stores absolute paths, so rewrite them once the folder has been moved or copied."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchone():
+            return
+        found = connection.execute("SELECT value FROM experiment_tags WHERE key = ?", (_ROOT_TAG,)).fetchone()
+        if found is None or found[0] == root:
+            return
+        for table, column in _ABSOLUTE_PATHS:
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
+                {"old": found[0], "new": root},
+            )
+        connection.execute("UPDATE experiment_tags SET value = ? WHERE key = ?", (root, _ROOT_TAG))

@@ -1,0 +1,38 @@
+"""`features`: write the feature matrix that a forecaster would learn from."""
+
+from eruptcast.errors import UserError
+from eruptcast.features.matrix import feature_matrix
+from eruptcast.features.windows import issue_times
+from eruptcast.models.dataset import feature_columns
+from eruptcast.models.preparation import fit_preparation
+from eruptcast.records.output import check_output, write_table
+from eruptcast.records.site import load_record
+from eruptcast.settings.config import Config
+from eruptcast.workflows.result import Result
+
+
+def run(config: Config) -> Result:
+    output = check_output(config.output)
+    record = load_record(config)
+    if record.streams is None:
+        raise UserError("Features need streams. Give site.streams=FILE or site.waveforms=ARCHIVE.")
+    preparation = fit_preparation(
+        record.streams, config, before=config.validation.test_start, keep_junk=config.site.keep_junk
+    )
+    clean, scales = preparation.clean(record.streams), preparation.scales
+    matrix = feature_matrix(
+        preparation.scaled(clean),
+        issue_times(clean.index, scales.interval, scales.window, scales.step),
+        interval=scales.interval,
+        window=scales.window,
+        columns=feature_columns(preparation, config),
+        min_coverage=preparation.min_coverage,
+        n_jobs=config.n_jobs,
+        cache=config.cache,
+    )
+    write_table(matrix, output)
+    rows, columns = matrix.shape
+    scaling = {name: scale.method for name, scale in preparation.streams.items()}
+    data = {"output": str(output), "rows": rows, "columns": columns, "scaling": scaling, "simulated": record.simulated}
+    kind = "simulated " * record.simulated
+    return Result(data, [f"Wrote {columns:,} features of {rows:,} {kind}windows to {output}"])
