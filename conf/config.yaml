@@ -4,6 +4,7 @@ defaults:
   - site: simulated
   - model: hybrid
   - validation: walk_forward
+  - sweep: null
   - user                 # the config.yaml of --config-dir
   - experiment: null
   - _self_

@@ -45,7 +45,10 @@ COMMANDS = {
 
 
 def run_command(name: str, config: "Config") -> Result:
-    result: Result = importlib.import_module(f"eruptcast.workflows.{name}").run(config)
+    from eruptcast.parallel import on_cluster
+
+    with on_cluster(config.cluster):
+        result: Result = importlib.import_module(f"eruptcast.workflows.{name}").run(config)
     return result
 
 
