@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress, repeat
 
 import numpy as np
 
@@ -53,18 +54,22 @@ def fit_forest(
     settings: ModelSettings,
     seed: int,
     earlier: list[Grown] | None = None,
+    hidden: Sequence[np.ndarray] | None = None,
 ) -> tuple[Forest, np.ndarray]:
     """Fit on ``rows``. Also returns the out-of-fold consensus, NaN for rows that no inner split holds out.
 
     A member depends only on the seed and its own number, so a smaller forest is the start of a larger one.
     ``earlier`` holds the members of another size of this same fit; they are reused, and it is extended.
+    ``hidden`` lists the features that may not be read, for ``rows`` and then for each inner split.
     """
-    inner = [(train, held) for train, held in inner if len(np.unique(labels[train])) == 2 and len(held)]
+    usable = [len(np.unique(labels[train])) == 2 and len(held) > 0 for train, held in inner]
+    hidden = list(compress(hidden or repeat(np.empty(0, int)), [True, *usable]))
+    inner = list(compress(inner, usable))
     grown = [] if earlier is None else earlier
     have = len(grown)
     if have < settings.n_classifiers:
         numbers = range(have, settings.n_classifiers)
-        grown[have : settings.n_classifiers] = _grow(ranked, labels, rows, inner, settings, seed, numbers)
+        grown[have : settings.n_classifiers] = _grow(ranked, labels, rows, inner, settings, seed, numbers, hidden)
     grown = grown[: settings.n_classifiers]
 
     out_of_fold = np.full(len(labels), np.nan)
@@ -94,10 +99,11 @@ def _grow(
     settings: ModelSettings,
     seed: int,
     numbers: range,
+    hidden: Sequence[np.ndarray],
 ) -> list[Grown]:
     learner = make_learner(settings)
     parts = [rows, *(train for train, _ in inner)]
-    samples = [_draw(ranked, labels, part, settings, (seed, k), numbers) for k, part in enumerate(parts)]
+    samples = [_draw(ranked, labels, part, settings, (seed, k), numbers, hidden[k]) for k, part in enumerate(parts)]
     gains = [_balanced_gain(labels[held]) for _, held in inner]
     grown = []
     for whole, *partial in zip(*samples, strict=True):
@@ -118,13 +124,16 @@ def _draw(
     settings: ModelSettings,
     seed: tuple[int, int],
     numbers: range,
+    hidden: np.ndarray,
 ) -> list[Sample]:
     """Each member's sample: all pre-eruptive rows, some quiet ones, and the features that best tell them apart."""
     positives, quiet = rows[labels[rows] == 1], rows[labels[rows] == 0]
     n_quiet = int(np.clip(round(len(positives) / settings.undersampling), 1, len(quiet)))
     generators = [np.random.default_rng([*seed, number]) for number in numbers]
     drawn = np.array([rng.choice(len(quiet), n_quiet, replace=False, shuffle=False) for rng in generators])
-    kept = best_features(mann_whitney_z(ranked.ranks, positives, quiet, drawn), settings.n_features)
+    z = mann_whitney_z(ranked.ranks, positives, quiet, drawn)
+    z[:, hidden] = -1
+    kept = best_features(z, min(settings.n_features, z.shape[1] - len(hidden)))
     sample_labels = np.repeat(np.array([1, 0], np.int32), [len(positives), n_quiet])
     return [
         Sample(np.concatenate([positives, quiet[picks]]), sample_labels, features, int(rng.integers(2**31)))

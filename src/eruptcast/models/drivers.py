@@ -26,11 +26,15 @@ def drivers(predictor: Predictor, inputs: Inputs, most_features: int = 6) -> pd.
         odds = [p / (1 - p) for p in (predictor.forecast(inputs)["probability"].iloc[-1], fitted.base_rate)]
         found.append(("time since the last eruption", float(np.log(odds[0] / odds[1])), ODDS))
     if forest := predictor.voting_forest:
-        trials = np.repeat(inputs.features(forest.columns)[:, -1:], len(forest.columns) + 1, axis=1)
+        trials = np.repeat(inputs.features(forest.columns, fitted.templates)[:, -1:], len(forest.columns) + 1, axis=1)
         np.fill_diagonal(trials, np.array([fitted.typical[column] for column in forest.columns], float))
         votes = forest.consensus(trials)
         effects = votes[-1] - votes[:-1]
+        words = {template.name: template.words(fitted.scales.interval) for template in fitted.templates}
         for place in np.argsort(-np.abs(effects), kind="stable")[:most_features]:
             if effects[place]:
-                found.append((describe(forest.columns[place], fitted.scales.interval), float(effects[place]), VOTES))
+                column = forest.columns[place]
+                found.append(
+                    (words.get(column) or describe(column, fitted.scales.interval), float(effects[place]), VOTES)
+                )
     return pd.DataFrame(found, columns=["driver", "effect", "unit"])

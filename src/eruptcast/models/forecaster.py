@@ -153,12 +153,11 @@ class Forecaster:
             past = recall(memory, past, clean.index[0], until, preparation.scales.horizon)
         if since is not None:
             since = utc_index([past.times[-1] if isinstance(since, str) and since == "latest" else since])[0]
-        forest = predictor.voting_forest
         inputs = build_inputs(
             clean,
             past,
             preparation,
-            forest.columns if forest else (),
+            predictor.columns,
             since=since and since - predictor.lead_in,
             n_jobs=self.n_jobs,
             cache=self.cache,

@@ -14,6 +14,7 @@ from eruptcast.features.windows import issue_times, window_coverage, window_ends
 from eruptcast.models.cycle import Past, cycle_features, level_span
 from eruptcast.models.preparation import Preparation
 from eruptcast.models.renewal import REMEMBERED_CYCLES
+from eruptcast.models.templates import Template, source_column
 from eruptcast.records.grid import nanoseconds, time_index
 from eruptcast.settings.cache import CacheSettings
 
@@ -38,8 +39,15 @@ class Inputs:
         cycle = {name: matrix[rows] for name, matrix in self.cycle.items()}
         return replace(self, cycle=cycle, values=self.values[:, rows], **{n: getattr(self, n)[rows] for n in names})
 
-    def features(self, columns: Sequence[str]) -> np.ndarray:
-        return self.values[[self._place[column] for column in columns]]
+    def features(self, columns: Sequence[str], templates: Sequence[Template] = ()) -> np.ndarray:
+        """A template's column holds its correlations. One that is not given is cut from these inputs."""
+        values = self.values[[self._place[source_column(column)] for column in columns]]
+        given = {template.name: template for template in templates}
+        for row, column in zip(values, columns, strict=True):
+            if column not in self._place:
+                template = given.get(column) or Template.cut(column, self.times, row)
+                row[:] = template.correlations(self.times, row)
+        return values
 
     @cached_property
     def _place(self) -> dict[str, int]:

@@ -12,6 +12,7 @@ from eruptcast.models.consensus import Forest
 from eruptcast.models.hybrid import EXPERTS, Hybrid, vote_features
 from eruptcast.models.inputs import Inputs
 from eruptcast.models.renewal import Frechet
+from eruptcast.models.templates import Template, source_column
 from eruptcast.settings.base import Duration, Moment, Settings
 
 OK = "ok"
@@ -54,6 +55,8 @@ class Parameters(Settings):
     """None for a model that reads no streams."""
     typical: dict[str, float | None]
     """Each feature's median in quiet times, against which a forecast is explained."""
+    templates: tuple[Template, ...] = ()
+    """Those that were offered to the forest."""
     isotonic: Isotonic | None = None
     hybrid: Hybrid | None = None
     frechet: Frechet | None = None
@@ -71,9 +74,17 @@ class Predictor:
         return None if hybrid and "consensus" not in hybrid.weights else self.forest
 
     @property
+    def columns(self) -> list[str]:
+        """The features that a forecast computes."""
+        forest = self.voting_forest
+        return list(dict.fromkeys(map(source_column, forest.columns))) if forest else []
+
+    @property
     def lead_in(self) -> timedelta:
-        """How far back a forecast averages earlier votes."""
-        return smoothing_memory(self.parameters.smoothing, self.parameters.scales.step)
+        """How far back a forecast averages earlier votes, and their templates reach."""
+        fitted, forest = self.parameters, self.voting_forest
+        lengths = [template.length for template in fitted.templates if forest and template.name in forest.columns]
+        return smoothing_memory(fitted.smoothing, fitted.scales.step) + max(lengths, default=timedelta(0))
 
     @property
     def needed_data(self) -> timedelta:
@@ -117,7 +128,7 @@ class Predictor:
         if forest is None:
             return np.full(len(inputs.times), np.nan)
         covered = inputs.coverage >= self.parameters.min_coverage
-        return np.where(covered, forest.consensus(inputs.features(forest.columns)), np.nan)
+        return np.where(covered, forest.consensus(inputs.features(forest.columns, self.parameters.templates)), np.nan)
 
     def expert_inputs(self, inputs: Inputs, votes: np.ndarray) -> dict[str, np.ndarray]:
         smoothed = smooth(votes, inputs.times, self.parameters.smoothing, self.parameters.scales.step)

@@ -13,6 +13,8 @@ from eruptcast.models.dataset import Dataset
 from eruptcast.models.hybrid import fit_hybrid, vote_features
 from eruptcast.models.predictor import Familiar, Parameters, Predictor, renewal_probability
 from eruptcast.models.renewal import Frechet, fit_frechet
+from eruptcast.models.template_inputs import add_templates
+from eruptcast.models.templates import Template
 from eruptcast.settings.base import format_duration
 from eruptcast.settings.forecast import ForecastSettings
 
@@ -32,12 +34,13 @@ def fit_predictor(data: Dataset, rows: np.ndarray, settings: ForecastSettings) -
     base_rate = float(labels[rows].mean())
     smoothing = settings.model.smoothing or max(scales.horizon / 6, scales.step)
     forest = isotonic = hybrid = frechet = None
+    templates: tuple[Template, ...] = ()
     if name == "renewal":
         frechet = fit_renewal(data, rows)
         probability = renewal_probability(frechet, data.inputs, scales, base_rate)[rows]
     else:
         inner = inner_splits(data, rows, settings.model.inner_folds)
-        forest, votes = _fit_forest(data, rows, inner, settings)
+        forest, votes, templates = _fit_forest(data, rows, inner, settings)
         if name == "consensus":
             isotonic = fit_isotonic(votes[rows], labels[rows], len(eruptions))
             probability = smooth(isotonic.probability(votes), data.times, smoothing, scales.step)[rows]
@@ -57,6 +60,7 @@ def fit_predictor(data: Dataset, rows: np.ndarray, settings: ForecastSettings) -
         typical=typical_values(forest, data.inputs.features(forest.columns)[:, rows[labels[rows] == 0]])
         if forest
         else {},
+        templates=templates,
         isotonic=isotonic,
         hybrid=hybrid,
         frechet=frechet,
@@ -105,10 +109,12 @@ def typical_values(forest: Forest, quiet: np.ndarray) -> dict[str, float | None]
 
 def _fit_forest(
     data: Dataset, rows: np.ndarray, inner: list[Split], settings: ForecastSettings
-) -> tuple[Forest, np.ndarray]:
+) -> tuple[Forest, np.ndarray, tuple[Template, ...]]:
     recipe = settings.model.model_dump_json(exclude={"name", "n_classifiers", "smoothing"})
     key = hashlib.sha256(rows.tobytes() + f"{recipe}{settings.seed}".encode()).hexdigest()
     earlier = data.grown.setdefault(key, [])
-    return fit_forest(
-        data.ranked, data.inputs.columns, data.labels, rows, inner, settings.model, settings.seed, earlier
-    )
+    task = (data.labels, rows, inner, settings.model, settings.seed, earlier)
+    if not settings.model.n_templates:
+        return *fit_forest(data.ranked, data.inputs.columns, *task), ()
+    added = add_templates(data, [rows, *(train for train, _ in inner)], settings.model)
+    return *fit_forest(added.ranked, added.columns, *task, added.hidden), added.templates

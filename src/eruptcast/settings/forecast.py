@@ -3,9 +3,11 @@
 from datetime import timedelta
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
-from eruptcast.settings.base import Duration, Settings
+from eruptcast.errors import UserError
+from eruptcast.settings.base import Duration, Settings, format_duration
+from eruptcast.settings.templates import FEWEST_POINTS, MOST_POINTS, PAPER_LENGTHS
 
 
 class ScaleSettings(Settings):
@@ -41,6 +43,19 @@ class ModelSettings(Settings):
     inner_folds: int = Field(4, ge=2, le=20)
     smoothing: Duration | None = None
     """The span of the moving average. A sixth of the horizon by default."""
+    n_templates: int = Field(0, ge=0, le=1000)
+    """Precursor templates whose correlations join the forest's features. Each fit chooses its own."""
+    template_lengths: tuple[Duration, ...] = Field(PAPER_LENGTHS, min_length=1, max_length=50)
+
+    def template_points(self, step: timedelta) -> list[int]:
+        """The lengths in steps, without those that hold too few steps to correlate."""
+        points = {length // step for length in self.template_lengths}
+        if usable := sorted(count for count in points if FEWEST_POINTS <= count <= MOST_POINTS):
+            return usable
+        raise UserError(
+            f"No length in model.template_lengths holds {FEWEST_POINTS} to {MOST_POINTS:,} steps of "
+            f"{format_duration(step)}. Change the lengths or scales.step, or set model.n_templates=0."
+        )
 
 
 class AlertSettings(Settings):
@@ -56,3 +71,11 @@ class ForecastSettings(Settings):
     model: ModelSettings = ModelSettings()
     alerts: AlertSettings = AlertSettings()
     seed: int = Field(0, ge=0)
+
+    @field_validator("model")
+    @classmethod
+    def _templates_suit_the_step(cls, model: ModelSettings, info: ValidationInfo) -> ModelSettings:
+        step = info.data.get("scales", ScaleSettings()).step
+        if step and model.n_templates and model.name != "renewal":
+            model.template_points(step)
+        return model
