@@ -8,6 +8,7 @@ import math
 import signal
 import sys
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from eruptcast import __version__
@@ -71,8 +72,12 @@ def _run(arguments: argparse.Namespace) -> int:
             _show(result)
     if arguments.json:
         every = [{"overrides": run, **result.data} for run, result in zip(runs, results, strict=True)]
-        print(json.dumps(_finite({"runs": every} if arguments.multirun else results[0].data), default=str))
+        print(json.dumps(_finite({"runs": every} if arguments.multirun else results[0].data), default=_as_text))
     return max(result.exit_code for result in results)
+
+
+def _as_text(value: Any) -> str:
+    return value.isoformat().replace("+00:00", "Z") if isinstance(value, datetime) else str(value)
 
 
 def _finite(value: Any) -> Any:

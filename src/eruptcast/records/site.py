@@ -14,7 +14,7 @@ from eruptcast.errors import UserError
 from eruptcast.records.catalogue import Catalogue
 from eruptcast.records.eruptions import listed_eruptions, read_eruptions
 from eruptcast.records.grid import format_time, refuse_stray_times
-from eruptcast.records.tables import read_streams, select_columns
+from eruptcast.records.tables import expand_paths, read_streams, select_columns
 from eruptcast.settings.config import Config
 from eruptcast.settings.simulation import SimulationSettings
 from eruptcast.settings.site import SiteSettings
@@ -107,6 +107,10 @@ def site_name(site: SiteSettings, seed: int) -> str:
     letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
     slug = "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:40].strip("-")
     return f"{slug or 'site'}-{_digest(repr([identity, site.channel, site.source]))}"
+
+
+def stream_files(site: SiteSettings) -> list[Path]:
+    return expand_paths(_listed(site.streams)) if site.streams else []
 
 
 def _digest(text: str) -> str:

@@ -80,7 +80,7 @@ def _is_wanted(name: str, columns: Sequence[str] | None) -> bool:
     return not columns or any(f".{name}".casefold().endswith(f".{wanted}".casefold()) for wanted in columns)
 
 
-def _expand(paths: Paths) -> list[Path]:
+def expand_paths(paths: Paths) -> list[Path]:
     files = []
     for given in [paths] if isinstance(paths, str | Path) else paths:
         path = Path(given).expanduser()
@@ -99,7 +99,7 @@ def _expand(paths: Paths) -> list[Path]:
 
 
 def _read_files(paths: Paths, day_first: bool | None, columns: Sequence[str] | None, prefix: str) -> pd.DataFrame:
-    files = _expand(paths)
+    files = expand_paths(paths)
     if len(files) == 1:
         return _streams(read_sheet(files[0], typed=True), day_first, columns, prefix)
     sheets = (read_sheet(file, typed=True) for file in files)

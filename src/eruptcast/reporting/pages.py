@@ -31,7 +31,7 @@ def render_study(title: str, record: Record, verdict: str, sections: Sequence[Se
 
 
 def render_page(template: str, **values: Any) -> str:
-    """One file that needs no other and runs no script."""
+    """One file that needs no other."""
     return _environment().get_template(template).render(values)
 
 

@@ -73,7 +73,8 @@ def score_sections(evidence: Evidence, images: Mapping[str, bytes]) -> list[Sect
             "Skill against the baselines",
             "All are scored on the same out-of-sample times. Brier skill is 0 for climatology and 1 for a perfect "
             "forecast; a lower log score is better. Brackets hold 95% intervals from resampling whole eruption "
-            f"cycles. Shifted in time against the catalogue, the forecast ranks as well with p = {metrics['p_value']:.2g}. "
+            "cycles. The share of time-shifted copies of the forecast that rank as well as it does is "
+            f"p = {metrics['p_value']:.2g}. "
             f"The papers' latched AUC is {metrics['auc_latched']:.2f}, and {metrics['auc_latched_null']:.2f} for "
             "those shifted forecasts, which have no skill.",
             comparison(metrics),

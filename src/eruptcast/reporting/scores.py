@@ -54,11 +54,10 @@ def calibration_figure(scored: pd.DataFrame) -> Figure:
     bins = reliability(scored["label"].to_numpy(), probability)
     top = min(1.0, 0.02 + 1.1 * bins[["forecast", "observed"]].to_numpy().max())
     curve.plot([0, top], [0, top], color="#BBBBBB", linewidth=0.8)
-    curve.plot(bins["forecast"], bins["observed"], marker="o", color=COLOURS["blue"], clip_on=False)
-    for row in bins.to_dict("records"):
-        point = (row["forecast"], row["observed"])
-        curve.annotate(f"{row['count']:,}", point, (6, -9), textcoords="offset points", fontsize=8)
-    curve.set(xlabel="forecast probability (numbers count the forecasts)", ylabel="observed frequency")
+    curve.plot(bins["forecast"], bins["observed"], color=COLOURS["blue"])
+    sizes = 15 + 400 * bins["count"] / bins["count"].sum()
+    curve.scatter(bins["forecast"], bins["observed"], sizes, color=COLOURS["blue"], clip_on=False, zorder=3)
+    curve.set(xlabel="forecast probability (a larger dot holds more forecasts)", ylabel="observed frequency")
     curve.set(xlim=(0, top), ylim=(0, top))
     edges = np.linspace(0, min(1.0, 0.01 + probability.max()), 26)
     for label, (name, colour, dash) in enumerate([("quiet", "grey", "--"), ("pre-eruptive", "blue", "-")]):

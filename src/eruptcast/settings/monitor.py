@@ -12,7 +12,7 @@ class MonitorSettings(Settings):
     stale_after: Duration | None = None
     """The age of the newest data at which it is reported as stale. By default two steps and two rows."""
     start: Moment | None = None
-    """The first issue time of a new record. By default, the first after the model's training period."""
+    """The first issue time of a new record. By default, the latest that the data allows."""
     now: Moment | None = None
     """Stands in for the clock, to replay a past record."""
     shadow: bool = True

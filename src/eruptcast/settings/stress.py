@@ -15,4 +15,4 @@ class StressSettings(Settings):
     """Repeats of each case, with other eruptions, seeds or faults."""
     classifier_counts: tuple[PositiveInt, ...] = Field((1, 3, 10, 30, 100, 300), min_length=1)
     intervals: tuple[Duration, ...] | None = None
-    """By default the record's own, and the coarser ones that the window and step allow, up to ten times it."""
+    """By default the record's own, and ten times it, or the nearest that the window and step allow."""

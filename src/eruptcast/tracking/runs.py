@@ -56,6 +56,9 @@ class Run:
         self.store.client.log_batch(self.run_id, metrics=[Metric(key, x, now, step) for key, x in kept.items()])
         return kept
 
+    def logged_metrics(self) -> dict[str, float]:
+        return dict(self.store.client.get_run(self.run_id).data.metrics)
+
     def tags(self, values: Mapping[str, Any]) -> None:
         self.store.client.log_batch(self.run_id, tags=[RunTag(*pair) for pair in as_tags(values).items()])
 

@@ -31,7 +31,7 @@ from eruptcast.workflows.result import Table
 from eruptcast.workflows.tracked import about
 
 log = logging.getLogger(__name__)
-_WARNINGS_SHOWN = 5
+_WARNINGS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def log_quality(run: Run, record: Record, config: Config) -> Quality:
     findings = inspect_record(record, config.features.baseline, config.site.keep_junk)
     warnings = [item for item in findings if item.severity == "warning"]
     for item in warnings[:_WARNINGS_SHOWN]:
-        log.warning("Data quality%s: %s", f" ({item.stream})" if item.stream else "", item.message)
+        where = ", ".join(filter(None, [item.stream, item.start and format_time(item.start)]))
+        log.warning("Data quality%s: %s", where and f" ({where})", item.message)
     if len(warnings) > _WARNINGS_SHOWN:
         log.warning("Data quality: `eruptcast inspect` lists %d more warnings.", len(warnings) - _WARNINGS_SHOWN)
     run.table("data/findings.csv", pd.DataFrame([item.as_json() for item in findings]))

@@ -8,13 +8,14 @@ import pandas as pd
 from eruptcast.errors import UserError
 from eruptcast.features.matrix import check_size
 from eruptcast.features.vocabulary import feature_names
-from eruptcast.models.dataset import timeline
+from eruptcast.models.dataset import Dataset, timeline
 from eruptcast.models.members import make_learner
 from eruptcast.models.preparation import scales_for
 from eruptcast.records.catalogue import Catalogue
 from eruptcast.records.site import Record, load_record
 from eruptcast.scoring.backtest import Backtest, folds_for, prepare_backtest, run_backtest
 from eruptcast.scoring.evidence import Evidence, weigh
+from eruptcast.scoring.splits import Fold
 from eruptcast.settings.config import Config
 from eruptcast.workflows.compose import with_values
 from eruptcast.workflows.result import Result
@@ -33,9 +34,9 @@ class Job:
     config: Config
     """With every time scale filled in."""
 
-    def backtest(self, *, final: bool = False) -> Backtest:
+    def prepare(self) -> tuple[Dataset, list[Fold]]:
         config = self.config
-        data, folds = prepare_backtest(
+        return prepare_backtest(
             self.streams,
             self.catalogue,
             config,
@@ -44,7 +45,9 @@ class Job:
             n_jobs=config.n_jobs,
             cache=config.cache,
         )
-        return run_backtest(data, folds, config, n_jobs=config.n_jobs, final=final)
+
+    def backtest(self, *, final: bool = False) -> Backtest:
+        return run_backtest(*self.prepare(), self.config, n_jobs=self.config.n_jobs, final=final)
 
     def weigh(self, backtest: Backtest) -> Evidence:
         return weigh(

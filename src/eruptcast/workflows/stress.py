@@ -1,0 +1,66 @@
+"""`stress`: robustness studies, each a nested run with a table and a figure."""
+
+import logging
+import re
+
+import pandas as pd
+
+from eruptcast.features.scales import resolve_scales
+from eruptcast.models.preparation import scales_for
+from eruptcast.records.grid import format_time
+from eruptcast.settings.config import Config
+from eruptcast.studies.stress import Bench, summarise
+from eruptcast.workflows.compose import with_values
+from eruptcast.workflows.result import Result, Table
+from eruptcast.workflows.train import plan_job
+
+log = logging.getLogger(__name__)
+_WORDS = {
+    "training_size": "Training on the cycles of a few eruptions, drawn at random",
+    "classifier_count": "The number of classifiers",
+    "interval": "The sampling interval",
+    "faults": "Faults in the test data, met by a model that was trained on sound data",
+}
+
+
+def run(config: Config) -> Result:
+    job = plan_job(with_values(config, {"validation.name": "holdout"}))
+    config, record = job.config, job.record
+    for interval in config.stress.intervals or ():
+        resolve_scales(config.scales.model_copy(update={"interval": interval}), scales_for(job.streams, config)[1])
+    studies = list(dict.fromkeys(config.stress.studies))
+    if config.model.name == "renewal":
+        log.info("A renewal model has no classifiers and reads no streams, so those studies are left out.")
+        studies = [study for study in studies if study in ("training_size", "faults")]
+
+    from eruptcast.reporting.pages import Section, render_study
+    from eruptcast.reporting.stress import stress_figure
+    from eruptcast.workflows.evidence import log_figures
+    from eruptcast.workflows.tracked import how_to_open, tracked_run
+
+    metrics, tables, sections, shown = {}, {}, [], []
+    with tracked_run("stress", config, record) as tracked:
+        data, (fold,) = job.prepare()
+        bench = Bench(job.streams, data, fold, config)
+        for study in studies:
+            with tracked.child(study, {"study": study}) as child:
+                draws = getattr(bench, study)()
+                summary = summarise(draws)
+                child.table("draws.csv", draws)
+                child.table("summary.csv", summary)
+                image = log_figures(child, record, {study: stress_figure(study, summary)})[study]
+                found = child.metrics(_flat(summary))
+                tables[study] = child.path("summary.csv")
+            metrics |= tracked.metrics({f"{study}/{key}": value for key, value in found.items()})
+            sections.append(Section(_WORDS[study], table=summary, figures={"Means and deviations over draws.": image}))
+            shown.append(Table(_WORDS[study], list(summary.columns), summary.astype(object).to_numpy().tolist()))
+        count = len(data.catalogue.between(fold.start))
+        period = f"Every case is tested on the {count} eruptions from {format_time(fold.start)} UTC, with no refit."
+        tracked.text("report.html", render_study(f"{record.name}: stress tests", record, period, sections))
+    data_out = {**tracked.identity, "simulated": record.simulated, "metrics": metrics, "tables": tables}
+    return Result(data_out, [*shown, "SIMULATED DATA. " * record.simulated + period, how_to_open(tracked, config)])
+
+
+def _flat(summary: pd.DataFrame) -> dict[str, float]:
+    scores = summary.drop(columns="draws").set_index("case").stack()
+    return {f"{'_'.join(re.findall(r'[^ %]+', str(case)))}/{name}": value for (case, name), value in scores.items()}
