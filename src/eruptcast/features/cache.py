@@ -7,6 +7,7 @@ the cache without locks: at worst two of them compute the same window.
 import hashlib
 import logging
 import os
+import re
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -23,6 +24,8 @@ from eruptcast.settings.cache import CacheSettings
 
 log = logging.getLogger(__name__)
 
+FEATURE_FILE = r"[0-9a-f]{24}--?\d+-[0-9a-f]{16}\.parquet"
+_UNFINISHED = re.compile(r"^\.[0-9a-f]{32}\.(?=.)")
 _SPAN_ROWS = 16_384
 """Rows of the record whose windows share a file. It does not depend on the step, so that steps share files."""
 
@@ -33,6 +36,7 @@ class StreamCache:
     def __init__(
         self,
         settings: CacheSettings,
+        stream: str,
         values: np.ndarray,
         first_row: int,
         ends: np.ndarray,
@@ -51,7 +55,7 @@ class StreamCache:
         openings = np.maximum(spans * _SPAN_ROWS - first_row, samples)
         digests = window_sums(mixed, np.concatenate([ends, openings]), samples)
         self._digests = digests[: len(ends)] + pd.util.hash_array(~self._rows)
-        recipe = hashlib.sha256(repr((_code_digest(), samples, names)).encode()).hexdigest()[:24]
+        recipe = hashlib.sha256(repr((_code_digest(), stream, samples, names)).encode()).hexdigest()[:24]
         self._paths = {
             span: settings.root / "features" / f"{recipe}-{span}-{opening:016x}.parquet"
             for span, opening in zip(spans, digests[len(ends) :], strict=True)
@@ -102,20 +106,26 @@ class StreamCache:
             return np.empty(0, np.int64), np.empty(0, np.uint64), np.empty((0, self._width))
 
 
-def stored_files(folder: Path) -> list[tuple[float, int, Path]]:
-    """The last use, size and path of each file under a folder, least recently used first."""
+def stored_files(folder: Path, pattern: str) -> list[tuple[float, int, Path]]:
+    """The last use, size and path of each file whose path under the folder matches, least recently used first.
+
+    The cache may be set to a folder that holds other things, so only such files are ever deleted. What a killed
+    process left half written counts too.
+    """
     files = []
     for parent, _, names in os.walk(folder):
-        for path in (Path(parent, name) for name in names):
-            with suppress(OSError):  # another process has just removed it
-                status = path.lstat()
-                files.append((status.st_mtime, status.st_size, path))
+        for name in names:
+            path = Path(parent, name)
+            if re.fullmatch(pattern, Path(parent, _UNFINISHED.sub("", name)).relative_to(folder).as_posix()):
+                with suppress(OSError):  # another process has just removed it
+                    status = path.lstat()
+                    files.append((status.st_mtime, status.st_size, path))
     return sorted(files)
 
 
 def trim(settings: CacheSettings) -> None:
     """Drop the least recently used files until the features fit the limit."""
-    files = stored_files(settings.root / "features")
+    files = stored_files(settings.root / "features", FEATURE_FILE)
     excess = sum(size for _, size, _ in files) - settings.limit_gb * 1e9
     for _, size, path in files:
         if excess <= 0:

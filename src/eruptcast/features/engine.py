@@ -1,6 +1,5 @@
 """Compute named features for a batch of windows."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -69,11 +68,10 @@ def _one_by_one(feature: str, batch: Batch) -> np.ndarray:
     for row, window in enumerate(batch.values):
         given = pd.Series(window) if getattr(function, "input", None) == "pd.Series" else window.copy()
         try:
-            with warnings.catch_warnings(action="ignore"):
-                if getattr(function, "fctype", None) == "combiner":
-                    ((_, column[row]),) = function(given, param=[parameters])
-                else:
-                    column[row] = function(given, **parameters)
+            if getattr(function, "fctype", None) == "combiner":
+                ((_, column[row]),) = function(given, param=[parameters])
+            else:
+                column[row] = function(given, **parameters)
         except Exception as error:
             raise UserError(
                 f"the feature {feature} cannot be computed ({type(error).__name__}: {error}); check its "

@@ -14,15 +14,9 @@ from eruptcast.errors import UserError
 from eruptcast.features.cache import StreamCache, trim
 from eruptcast.features.engine import compute_features
 from eruptcast.features.vocabulary import feature_names, is_standard, split_column
-from eruptcast.features.windows import (
-    cut_windows,
-    issue_times,
-    nanoseconds,
-    window_ends,
-    window_samples,
-    window_sums,
-)
+from eruptcast.features.windows import cut_windows, issue_times, window_ends, window_samples, window_sums
 from eruptcast.parallel import map_tasks
+from eruptcast.records.grid import infer_interval, regularise
 from eruptcast.settings.base import format_duration, parse_duration
 from eruptcast.settings.cache import CacheSettings
 from eruptcast.settings.forecast import FeatureSettings
@@ -30,7 +24,7 @@ from eruptcast.settings.forecast import FeatureSettings
 MAX_MATRIX_BYTES = 8_000_000_000
 MAX_WINDOW_SAMPLES = 1_000_000
 _TASK_SAMPLES = 200_000
-_TASK_WINDOWS = 512
+_TASK_WINDOWS = 1024
 
 
 @dataclass(frozen=True)
@@ -62,6 +56,8 @@ def feature_matrix(
     Gaps are filled from inside the window. A stream's columns are NaN where it covers less than
     ``min_coverage`` of the window.
     """
+    if not times.is_monotonic_increasing:
+        raise ValueError("the issue times must be sorted")
     samples = window_samples(interval, window)
     check_size(len(times), len(columns), samples, dtype)
     ends = window_ends(streams.index, times, interval)
@@ -74,8 +70,9 @@ def feature_matrix(
         part = _Part(values, list(wanted.values()), np.array(list(wanted)), rows)
         # A user's calculator can change without its name changing, so its values are never stored.
         if cache is not None and cache.enabled and standard and len(rows):
-            first_row = streams.index[0].value // nanoseconds(interval)
-            parts += _load(matrix, part, StreamCache(cache, values, first_row, ends[rows], samples, part.names))
+            first_row = streams.index[0].value // pd.Timedelta(interval).value
+            store = StreamCache(cache, stream, values, first_row, ends[rows], samples, part.names)
+            parts += _load(matrix, part, store)
         else:
             parts.append(part)
     _compute(matrix, parts, ends, samples, n_jobs)
@@ -96,10 +93,10 @@ def extract_features(
     The frame has a ``DatetimeIndex`` or a ``time`` column; times without a zone are UTC. The columns of the
     result are tsfresh's, ``stream__feature``, and are NaN where too much of a window is missing.
     """
-    from eruptcast.records.grid import infer_interval, regularise
+    from eruptcast.records.tables import as_streams
 
     span, stride, names = parse_duration(window), parse_duration(step), feature_names(calculators)
-    streams = regularise(_as_streams(frame))
+    streams = regularise(as_streams(frame))
     interval = infer_interval(streams.index)
     length = streams.index[-1] - streams.index[0] + interval
     if span > length:
@@ -118,21 +115,6 @@ def extract_features(
         min_coverage=FeatureSettings().min_coverage,
         n_jobs=n_jobs or 1,  # 0 is tsfresh's word for no parallelism
     )
-
-
-def _as_streams(frame: pd.DataFrame) -> pd.DataFrame:
-    frame = pd.DataFrame(frame).rename(columns=str)
-    if "time" in frame.columns:
-        frame = frame.set_index("time")
-    if pd.api.types.is_numeric_dtype(frame.index) or frame.empty or frame.columns.has_duplicates:
-        raise UserError("the frame needs a DatetimeIndex or a `time` column, and distinctly named streams")
-    try:
-        index = pd.to_datetime(frame.index, utc=True, format="ISO8601").as_unit("ns").rename("time")
-        return frame.astype(np.float64).set_axis(index).sort_index(kind="stable")
-    except (ValueError, TypeError) as error:
-        raise UserError(
-            f"the frame must hold times and numbers only ({error}); read_streams reads a table as it is saved"
-        ) from error
 
 
 def check_size(times: int, columns: int, samples: int, dtype: DTypeLike = np.float64) -> None:

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from eruptcast.compiled import kernel
 from eruptcast.errors import UserError
+from eruptcast.records.grid import nanoseconds, time_index
 from eruptcast.settings.base import format_duration
 
 
@@ -15,10 +16,9 @@ def issue_times(index: pd.DatetimeIndex, interval: timedelta, window: timedelta,
     """The multiples of ``step`` since the epoch, from the first whole window to the end of the data."""
     stamps = np.empty(0, np.int64)
     if len(index):
-        stride = nanoseconds(step)
-        first, last = index[0].value + nanoseconds(window), index[-1].value + nanoseconds(interval)
+        first, last, stride = (index[0] + window).value, (index[-1] + interval).value, pd.Timedelta(step).value
         stamps = np.arange(-(-first // stride), last // stride + 1) * stride
-    return pd.DatetimeIndex(stamps.view("datetime64[ns]"), tz="UTC", name="time")
+    return time_index(stamps)
 
 
 def window_coverage(
@@ -28,10 +28,6 @@ def window_coverage(
     samples, ends = window_samples(interval, window), window_ends(streams.index, times, interval)
     present = window_sums(np.isfinite(streams.to_numpy(np.float64)), ends, samples)
     return pd.DataFrame(present / samples, index=times, columns=streams.columns)
-
-
-def nanoseconds(duration: timedelta) -> int:
-    return duration // timedelta(microseconds=1) * 1000
 
 
 def window_samples(interval: timedelta, window: timedelta) -> int:
@@ -47,7 +43,7 @@ def window_ends(index: pd.DatetimeIndex, times: pd.DatetimeIndex, interval: time
     """For each time, the position after the last row that has ended by then; it may lie outside the record."""
     if not len(index):
         return np.zeros(len(times), np.int64)
-    return (times.as_unit("ns").asi8 - index[0].value) // nanoseconds(interval)
+    return (nanoseconds(times) - index[0].value) // pd.Timedelta(interval).value
 
 
 def window_sums(values: np.ndarray, ends: np.ndarray, samples: int) -> np.ndarray:

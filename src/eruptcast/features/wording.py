@@ -79,6 +79,7 @@ _FAMILIES: dict[str, dict[str, str]] = {
     "peaks": {
         "number_peaks": "peaks that top {span} on each side",
         "number_cwt_peaks": "wavelet peaks up to {span} wide",
+        "query_similarity_count": "matches of a given pattern",
         "number_crossing_m": "crossings of {m:g}",
         "longest_strike_above_mean": "longest run above the mean",
         "longest_strike_below_mean": "longest run below the mean",

@@ -4,6 +4,7 @@ from eruptcast.features.calculators import (  # noqa: F401
     change,
     correlation,
     distribution,
+    drift,
     entropy,
     matching,
     peaks,

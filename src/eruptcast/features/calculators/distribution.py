@@ -109,31 +109,28 @@ def root_mean_square(batch: Batch) -> Array:
     return np.sqrt(batch.share(abs_energy) / batch.length)
 
 
-def _central_sum(batch: Batch, power: int) -> Array:
-    """The sum of a power of the deviations, zero where pandas takes it for rounding error."""
-    squares = batch.centred * batch.centred
-    summed = total(squares if power == 2 else squares * (batch.centred if power == 3 else squares))
-    noise = (np.finfo(np.float64).eps * absolute_maximum(batch)) ** power * batch.length
-    return np.where(np.abs(summed) < noise, 0.0, summed)
+def _central_sums(batch: Batch) -> tuple[Array, Array, Array]:
+    """Of the deviations' second, third and fourth powers. Centring again leaves a constant window at exactly 0."""
+    deviations = batch.centred - average(batch.centred)
+    squares = deviations * deviations
+    return total(squares), total(squares * deviations), total(squares * squares)
 
 
 @calculator()
 def skewness(batch: Batch) -> Array:
-    n, second = batch.length, batch.share(_central_sum, 2)
+    n, (second, third, _) = batch.length, batch.share(_central_sums)
     if n < 3:
         return batch.filled(np.nan)
-    ratio = _central_sum(batch, 3) / (second * np.sqrt(second))
-    return np.where(second == 0, 0.0, n * (n - 1) ** 0.5 / (n - 2) * ratio)
+    return n * (n - 1) ** 0.5 / (n - 2) * (third / (second * np.sqrt(second)))
 
 
 @calculator()
 def kurtosis(batch: Batch) -> Array:
-    n, second = batch.length, batch.share(_central_sum, 2)
+    n, (second, _, fourth) = batch.length, batch.share(_central_sums)
     if n < 4:
         return batch.filled(np.nan)
-    divisor = float((n - 2) * (n - 3)) * (second * second)
-    ratio = float(n * (n + 1) * (n - 1)) * _central_sum(batch, 4) / divisor
-    return np.where(divisor == 0, 0.0, ratio - 3 * (n - 1) ** 2 / ((n - 2) * (n - 3)))
+    divisor = float((n - 2) * (n - 3))
+    return float(n * (n + 1) * (n - 1)) * fourth / (divisor * second * second) - 3 * (n - 1) ** 2 / divisor
 
 
 @kernel

@@ -81,13 +81,13 @@ def permutation_entropy(batch: Batch, *, dimension: int, tau: int) -> Array:
     patterns = _patterns(batch.values, dimension)[:, ::tau]
     patterns = patterns.astype(np.int32 if dimension <= 12 else np.int64, order="C")  # narrower sorts faster
     patterns.sort(axis=1)
-    return _run_entropy(patterns, logarithms(patterns.shape[1]))
+    return _run_entropy(patterns, log_shares(patterns.shape[1]))
 
 
-@lru_cache(maxsize=8)
-def logarithms(largest: int) -> Array:
-    """The logarithm of each count up to ``largest``, and 0 for none."""
-    return np.log(np.maximum(np.arange(largest + 1), 1))
+@lru_cache(maxsize=16)
+def log_shares(whole: int) -> Array:
+    """The logarithm of each count's share of ``whole``."""
+    return np.log(np.arange(whole + 1) / whole)
 
 
 @kernel
@@ -119,6 +119,6 @@ def _run_entropy(ordered: Array, logs: Array) -> Array:
         ends[runs] = count
         for run in range(runs):
             size = ends[run + 1] - ends[run]
-            summed += size * (logs[count] - logs[size])
+            summed -= size * logs[size]
         result[row, 0] = summed / count
     return result

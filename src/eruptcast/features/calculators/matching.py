@@ -17,7 +17,7 @@ from eruptcast.features.calculators.batch import (
     Between,
     calculator,
 )
-from eruptcast.features.calculators.entropy import logarithms
+from eruptcast.features.calculators.entropy import log_shares
 
 _WORDS = 32
 """A bitset covers this many words of the window at a time, which keeps memory linear in its length."""
@@ -27,9 +27,7 @@ _WORDS = 32
 def approximate_entropy(batch: Batch, r: Array, *, m: int) -> Array:
     if batch.length <= m + 1:
         return batch.filled(0)
-    short, long = _matches(batch, r, m)
-    logs = logarithms(batch.length)
-    short, long = (np.add.reduce(logs.take(c), axis=2) / c.shape[2] - logs[c.shape[2]] for c in (short, long))
+    short, long = (np.add.reduce(log_shares(c.shape[2]).take(c), axis=2) / c.shape[2] for c in _matches(batch, r, m))
     return np.abs(short - long)
 
 
@@ -47,7 +45,8 @@ def _order(batch: Batch) -> Array:
 
 def _matches(batch: Batch, r: Array, m: int) -> tuple[Array, Array]:
     """By window, tolerance and template: the number of matches of length m, and of length m + 1."""
-    counts = _count_matches(batch.sorted, batch.share(_order), r * batch.deviation, m)
+    tolerances = np.fmin(r * batch.deviation, np.inf)  # a deviation that overflowed may be NaN
+    counts = _count_matches(batch.sorted, batch.share(_order), tolerances, m)
     return counts[0, :, :, : batch.length - m + 1], counts[1, :, :, : batch.length - m]
 
 
@@ -60,7 +59,7 @@ def _popcount(context: Any, word: Any) -> Any:
 def _count_matches(ordered: Array, order: Array, tolerances: Array, m: int) -> Array:
     count, samples = ordered.shape
     counts = np.zeros((2, count, tolerances.shape[1], samples), np.int64)
-    words = min(_WORDS, (samples + 63) // 64)
+    words = min(_WORDS, (samples + 255) // 256 * 4)  # whole vector registers
     stride = words + m
     # Sample j of a block is bit j // words of word j % words, so that a shift by one sample is the next word.
     prefixes = np.zeros((samples + 1) * stride, np.uint64)

@@ -86,9 +86,34 @@ def _ricker(points: int, width: int) -> Array:
 
 
 def _ricker_transform(batch: Batch, width: int) -> Array:
-    # On tied values rounding decides which of two equal neighbours is a peak, so this is SciPy's own sum.
     wavelet = _ricker(min(10 * width, batch.length), width)
-    return np.array([np.convolve(window.copy(), wavelet, "same") for window in batch.values])
+    transform = _convolve(batch.values, wavelet)
+    # Rounding decides which of two all but equal neighbours is a peak, so such a window gets SciPy's own sums.
+    for row in np.isnan(transform[:, 0]).nonzero()[0]:
+        transform[row] = np.convolve(batch.values[row].copy(), wavelet, "same")
+    return transform
+
+
+@kernel
+def _convolve(values: Array, wavelet: Array) -> Array:
+    """Each row's centred convolution. Its first entry is NaN if two neighbours are within rounding of each other."""
+    samples, points = values.shape[1], len(wavelet)
+    result, padded = np.zeros(values.shape), np.zeros(samples + points)
+    for row in range(len(values)):
+        summed, largest = result[row], 0.0
+        for i in range(samples):
+            padded[i + points // 2] = values[row, i]
+            largest = max(largest, abs(values[row, i]))
+        for k in range(points):
+            shifted, weight = padded[k:], wavelet[points - 1 - k]
+            for i in range(samples):
+                summed[i] += shifted[i] * weight
+        distinct, later = 0, summed[1:]
+        for i in range(samples - 1):
+            distinct += abs(later[i] - summed[i]) > 1e-15 * points * largest
+        if distinct < samples - 1:
+            summed[0] = np.nan
+    return result
 
 
 @kernel

@@ -24,7 +24,8 @@ from eruptcast.features.calculators.correlation import dot
 
 _LEAST_PIVOT = 1e-7
 """The share of a regressor's variation that the earlier ones must leave unexplained."""
-_WORST_CONDITION = 1e12
+_DIGITS_LOST, _RANK_LOST = 1e7, 1e12
+"""The condition numbers past which statsmodels' rounding shows in its result, and in its choice of regressors."""
 
 
 @calculator(coeff=INDEX, k=COUNT)
@@ -49,7 +50,9 @@ def augmented_dickey_fuller(batch: Batch, attr: Array, *, autolag: str) -> Array
     tests = _unit_root_tests(batch.centred, batch.changes, batch.mean[:, 0].copy(), shortest, longest, penalty)
     for row in np.isnan(tests[:, 0]).nonzero()[0]:
         if batch.changes[row].any():
-            tests[row, :2] = _pseudo_test(batch.values[row], shortest, longest, penalty)
+            if np.isnan(tests[row, 1]):
+                tests[row, 1] = _pseudo_lags(batch.values[row], shortest, longest, penalty)
+            tests[row, 0] = _pseudo_statistic(batch.values[row], int(tests[row, 1]))
     tests[:, 2] = [_mackinnon(statistic) for statistic in tests[:, 0].tolist()]
     return tests[:, attr]
 
@@ -58,16 +61,13 @@ def _mackinnon(t: float) -> float:
     """The p-value of the statistic, by MacKinnon's (1994) surface for one series and a constant."""
     if t < -18.83 or t > 2.74:
         return float(t > 0)
-    if t <= -1.61:
-        z = 2.1659 + t * (1.4412 + t * 0.038269)
-    else:
-        z = 1.7339 + t * (0.93202 + t * (-0.12745 - t * 0.010368))
+    z = 2.1659 + t * (1.4412 + t * 0.038269) if t <= -1.61 else 1.7339 + t * (0.93202 + t * (-0.12745 - t * 0.010368))
     return math.erfc(-z / math.sqrt(2)) / 2
 
 
 @kernel
-def _factor(level: Array, steps: Array, mean: float, lags: int) -> Array:
-    """The Cholesky factor for (1, level, earlier steps, step). Its last entry is NaN if it is unsound."""
+def _factor(level: Array, steps: Array, mean: float, lags: int) -> tuple[Array, float]:
+    """The Cholesky factor for (1, level, earlier steps, step), and the condition of the fit: infinite if unsound."""
     end, size = len(steps), lags + 3
     gram = np.zeros((size, size))
     ones, levels = np.empty(end - lags), level[lags:end]
@@ -95,9 +95,7 @@ def _factor(level: Array, steps: Array, mean: float, lags: int) -> Array:
         least = min(least, gram[i, i] / math.sqrt(len(ones))) if i else least
     # statsmodels works on the values as they are, and drops what is tiny beside their offset or beside 1.
     condition = math.sqrt(size * (1 + mean * mean + spread)) / min(1.0, least / max(1.0, abs(mean)))
-    if not (sound and condition < _WORST_CONDITION and abs(mean) * _LEAST_PIVOT < least):
-        gram[size - 1, size - 1] = np.nan
-    return gram
+    return gram, condition if sound and abs(mean) * _LEAST_PIVOT < least else np.inf
 
 
 @kernel
@@ -117,9 +115,9 @@ def _autoregressions(centred: Array, changes: Array, means: Array, order: int) -
     """The constant and the weights of earlier values, rearranged from those of the level and earlier steps."""
     fits = np.empty((len(centred), order + 1))
     for row in range(len(centred)):
-        factor = _factor(centred[row], changes[row], means[row], order - 1)
+        factor, condition = _factor(centred[row], changes[row], means[row], order - 1)
         weights = _solve(factor, factor[-1])
-        fits[row, 0] = np.nan if math.isnan(factor[-1, -1]) else weights[0] - weights[1] * means[row]
+        fits[row, 0] = weights[0] - weights[1] * means[row] if condition < _DIGITS_LOST else np.nan
         fits[row, 1] = 1 + weights[1] + weights[2]
         for lag in range(2, order + 1):
             fits[row, lag] = weights[lag + 1] - weights[lag]
@@ -130,12 +128,12 @@ def _autoregressions(centred: Array, changes: Array, means: Array, order: int) -
 def _unit_root_tests(
     centred: Array, changes: Array, means: Array, shortest: int, longest: int, penalty: float
 ) -> Array:
-    """The t statistic of the level, and the lag order with the best information criterion."""
+    """The t statistic of the level, and the lag order with the best information criterion. NaN if in doubt."""
     tests = np.empty((len(centred), 3))
     for row in range(len(centred)):
         tests[row, 0] = tests[row, 1] = np.nan
-        factor = _factor(centred[row], changes[row], means[row], longest)
-        if math.isnan(factor[-1, -1]):
+        factor, condition = _factor(centred[row], changes[row], means[row], longest)
+        if not condition < _RANK_LOST:
             continue
         best, chosen, residual = np.inf, longest, 0.0
         for lags in range(longest, shortest - 1, -1):
@@ -143,12 +141,12 @@ def _unit_root_tests(
             criterion = (changes.shape[1] - longest) * math.log(residual) + penalty * lags
             if criterion <= best:
                 best, chosen = criterion, lags
-        factor = _factor(centred[row], changes[row], means[row], chosen)
+        factor, condition = _factor(centred[row], changes[row], means[row], chosen)
         unit = np.zeros(chosen + 2)  # the level's column of the factor's inverse
         for i in range(1, chosen + 2):
             unit[i] = ((i == 1) - dot(unit[:i], factor[i][:i])) / factor[i, i]
         error = factor[-1, -1] * math.sqrt(dot(unit, unit) / (changes.shape[1] - 2 * chosen - 2))
-        tests[row, 0], tests[row, 1] = dot(unit, factor[-1]) / error, chosen
+        tests[row, 0], tests[row, 1] = dot(unit, factor[-1]) / error if condition < _DIGITS_LOST else np.nan, chosen
     return tests
 
 
@@ -164,20 +162,27 @@ def _pseudo_fit(design: Array, target: Array) -> tuple[Array, Array, Any, int]:
     return weights, inverse, np.dot(residuals, residuals), int(rank)
 
 
-def _pseudo_test(window: Array, shortest: int, longest: int, penalty: float) -> tuple[float, int]:
-    def regressors(lags: int) -> tuple[Array, list[Array], Array]:
-        lagged = sliding_window_view(np.diff(window), lags + 1)[:, ::-1]
-        design = np.column_stack([window[lags:-1], lagged[:, 1:]])
-        has_constant = ((design == design[0]).all(axis=0) & (design[0] != 0)).any()
-        return design, [] if has_constant else [np.ones(len(design))], lagged[:, 0].copy()
+def _regressors(window: Array, lags: int) -> tuple[Array, list[Array], Array]:
+    """The level and earlier steps, a column of ones unless one of those is constant, and the step."""
+    lagged = sliding_window_view(np.diff(window), lags + 1)[:, ::-1]
+    design = np.column_stack([window[lags:-1], lagged[:, 1:]])
+    has_constant = ((design == design[0]).all(axis=0) & (design[0] != 0)).any()
+    return design, [] if has_constant else [np.ones(len(design))], lagged[:, 0].copy()
 
-    design, constant, target = regressors(longest)
+
+def _pseudo_lags(window: Array, shortest: int, longest: int, penalty: float) -> int:
+    design, constant, target = _regressors(window, longest)
     design = np.column_stack([*constant, design])
     criteria = []
     for lags in range(shortest, longest + 1):
         *_, residual, rank = _pseudo_fit(design[:, : len(constant) + 1 + lags], target)
-        criteria.append((len(target) * np.log(residual) + penalty * rank, lags))
-    chosen = min(criteria)[1]
-    design, constant, target = regressors(chosen)
+        half = len(target) / 2  # orders of equal rank may tie, so this rounds as statsmodels rounds
+        likelihood = -half * np.log(2 * np.pi) - half * np.log(residual / len(target)) - half
+        criteria.append((-2 * likelihood + penalty * rank, lags))
+    return min(criteria)[1]
+
+
+def _pseudo_statistic(window: Array, lags: int) -> float:
+    design, constant, target = _regressors(window, lags)
     weights, inverse, residual, rank = _pseudo_fit(np.column_stack([design, *constant]), target)
-    return weights[0] / np.sqrt(np.dot(inverse[0], inverse[0]) * residual / (len(target) - rank)), chosen
+    return weights[0] / np.sqrt(np.dot(inverse[0], inverse[0]) * residual / (len(target) - rank))
