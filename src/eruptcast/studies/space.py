@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -15,7 +15,7 @@ from optuna.trial import TrialState
 
 from eruptcast.errors import UserError
 from eruptcast.settings.base import parse_duration
-from eruptcast.settings.sweep import Range, Space
+from eruptcast.settings.sweep import Range, SearchSettings, Space
 
 Point = dict[str, Any]
 Goals = Mapping[str, Literal["maximize", "minimize"]]
@@ -60,6 +60,22 @@ def magnitude(value: Any) -> float | None:
         with suppress(UserError):
             return parse_duration(value).total_seconds() / 3600
     return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+def check_space(settings: SearchSettings, apply: Callable[[Point], object]) -> None:
+    """Refuse a key that does not exist, and a value that its key can never take. ``apply`` sets keys in a config."""
+    if not settings.space:
+        raise UserError("There is nothing to search. Give a space, as in sweep.space.scales.window=[6h,12h].")
+    for key, values in settings.space.items():
+        if isinstance(values, Range) and settings.sampler == "grid":
+            raise UserError(f"A grid needs a list for {key}, or a range with a step.")
+        for value in (values.low, values.high) if isinstance(values, Range) else values:
+            try:
+                apply({key: value})
+            except UserError as error:
+                raise UserError(f"In the space to search: {error}") from None
+            except (TypeError, AttributeError):
+                raise UserError(f"In the space to search: unknown key {key}. --cfg lists the keys.") from None
 
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:
@@ -139,7 +155,7 @@ def _ranks(space: Space) -> dict[str, BaseDistribution]:
     found = distributions(space)
     for key, values in space.items():
         if not isinstance(values, Range):
-            sized = all(value is None or magnitude(value) is not None for value in values)
+            sized = len(values) > 2 and all(value is None or magnitude(value) is not None for value in values)
             found[key] = IntDistribution(0, len(values) - 1) if sized else CategoricalDistribution(range(len(values)))
     return found
 

@@ -28,6 +28,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +39,9 @@ from eruptcast.records.site import Record
 from eruptcast.reporting.pages import Section
 from eruptcast.reporting.search import search_figures, trial_table
 from eruptcast.settings.config import Config
-from eruptcast.settings.sweep import Range, SearchSettings
+from eruptcast.settings.sweep import SearchSettings
 from eruptcast.studies.ledger import Ledger, open_ledger
-from eruptcast.studies.space import STATES, Goals, Trial, importances, pareto_front
+from eruptcast.studies.space import STATES, Goals, Trial, check_space, importances, pareto_front
 from eruptcast.tracking.runs import Run, content_digest
 from eruptcast.tracking.store import open_store
 from eruptcast.workflows.compose import with_values
@@ -105,7 +106,7 @@ def open_search(
     study, whereas a changed record or space is refused. A password survives no `with_values`, so pass ``settings``
     as they were composed.
     """
-    check_space(config, settings)
+    check_space(settings, partial(with_values, config))
     recipe = json.dumps([fixed, list(goals.items()), config.seed], sort_keys=True, default=str)
     name = f"{record.name[:200]}.{command}.{settings.name}.{hashlib.sha256(recipe.encode()).hexdigest()[:6]}"
     with open_store() as store:
@@ -119,22 +120,6 @@ def open_search(
             run.tags({"study": name, "study_storage": ledger.shown_url})
             log.info("%s the study %s", "Resuming" if ledger.trials() else "Starting", name)
             yield Search(run, ledger, config, record, settings)
-
-
-def check_space(config: Config, settings: SearchSettings) -> None:
-    """Refuse a key that does not exist, and a value that its key can never take."""
-    if not settings.space:
-        raise UserError("There is nothing to search. Give a space, as in sweep.space.scales.window=[6h,12h].")
-    for key, values in settings.space.items():
-        if isinstance(values, Range) and settings.sampler == "grid":
-            raise UserError(f"A grid needs a list for {key}, or a range with a step.")
-        for value in (values.low, values.high) if isinstance(values, Range) else values:
-            try:
-                with_values(config, {key: value})
-            except UserError as error:
-                raise UserError(f"In the space to search: {error}") from None
-            except (TypeError, AttributeError):
-                raise UserError(f"In the space to search: unknown key {key}. --cfg lists the keys.") from None
 
 
 def _refuse_changes(ledger: Ledger, record: Record, settings: SearchSettings) -> None:
