@@ -11,8 +11,8 @@ from eruptcast.settings.simulation import SimulationSettings
 MAX_ROWS = 50_000_000
 # Per band: its level in nm/s, and how strongly daytime noise, earthquakes and eruptions show in it.
 _BANDS = {"rsam": (60.0, 0.5, 1.0, 0.6), "mf": (35.0, 0.8, 0.7, 1.0), "hf": (20.0, 1.0, 0.4, 1.4)}
-_TEXTURE_LOG10 = 0.08
-_PULSING_SHARE = 0.5  # of the texture's amplitude, at the height of a precursor of strength 1
+_TEXTURE_LOG10 = 0.12
+_PULSING_SHARE = 0.85  # of the texture's amplitude, at the height of a precursor of strength 1
 _STALLED_PER_ERUPTION = 0.15
 
 
@@ -36,13 +36,13 @@ def simulate_site(settings: SimulationSettings, seed: int) -> tuple[pd.DataFrame
 
     columns = {}
     for band, (level_nm_s, by_day, by_quake, by_eruption) in _BANDS.items():
-        texture = _red_noise(noise, n_rows, 1.0)
+        texture = _red_noise(noise, n_rows, 0.7)
         if band == settings.precursor_stream:
             share = _precursor_share(precursors, settings, onsets, n_rows)
             pulsing = _pulsing(precursors, n_rows, settings.precursor_period_rows)
             texture = np.sqrt(1 - share**2) * texture + share * pulsing
         drift = _red_noise(noise, n_rows, 24 * 40 * rows_per_hour)
-        background = 10 ** (_TEXTURE_LOG10 * texture + 0.12 * by_day * daytime + 0.05 * storms + 0.06 * drift)
+        background = 10 ** (_TEXTURE_LOG10 * texture + 0.12 * by_day * daytime + 0.12 * storms + 0.08 * drift)
         columns[band] = level_nm_s * (background + by_quake * quakes + by_eruption * eruptions)
     columns["dsar"] = 1.9 * columns["mf"] / columns["hf"] * 10 ** noise.normal(0, 0.03, n_rows)
 
@@ -71,7 +71,7 @@ def _red_noise(rng: np.random.Generator, n_rows: int, memory_rows: float) -> np.
 
 def _pulsing(rng: np.random.Generator, n_rows: int, period_rows: float) -> np.ndarray:
     """Noise through a resonator, at unit variance."""
-    radius = 0.93
+    radius = 0.96
     wave = lfilter([1], [1, -2 * radius * np.cos(2 * np.pi / period_rows), radius**2], rng.standard_normal(n_rows))
     return wave / wave.std()
 
@@ -82,11 +82,12 @@ def _precursor_share(
     """Pulsing builds before most eruptions, and now and then before nothing."""
     stalled = rng.uniform(0, n_rows, rng.poisson(_STALLED_PER_ERUPTION * len(onsets)))
     share = np.zeros(n_rows)
-    for end in np.r_[onsets[rng.random(len(onsets)) < settings.precursor_share], stalled].astype(int):
+    heralded = rng.permutation(onsets)[: round(settings.precursor_share * len(onsets))]
+    for end in np.r_[heralded, stalled].astype(int):
         length = settings.precursor_length / settings.interval * rng.lognormal(0, 0.15)
         rows = np.arange(max(0, end - int(length)), end)
-        height = _PULSING_SHARE * settings.precursor_strength * rng.lognormal(0, 0.15)
-        share[rows] = np.maximum(share[rows], height * (1 - 0.4 * (end - rows) / length))
+        height = _PULSING_SHARE * settings.precursor_strength * rng.lognormal(0, 0.08)
+        share[rows] = np.maximum(share[rows], height * (1 - 0.2 * (end - rows) / length))
     return share.clip(max=0.95)
 
 
