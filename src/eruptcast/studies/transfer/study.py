@@ -1,0 +1,145 @@
+"""Forecast each volcano with models that never saw it, beside its own models and the baselines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from eruptcast.models.pooled import Lineage, PooledForecaster, Source, blend, local_weight
+from eruptcast.models.pooling import Choice, Members, Pool
+from eruptcast.models.predictor import Predictor
+from eruptcast.models.sampled import LocalFitter
+from eruptcast.parallel import map_tasks, progress
+from eruptcast.scoring.baselines import CLIMATOLOGY, PREFIX
+from eruptcast.studies.transfer.baselines import pooled_baselines, standard_amplitudes
+from eruptcast.studies.transfer.local import Stint, accruing_stints, forecast_stints, tailored_stints
+from eruptcast.studies.transfer.plan import Plan
+from eruptcast.studies.transfer.sources import choose_sources, pairwise_aucs, size_curve
+
+POOL, CHOSEN, TAILORED, BLENDED = "pool/", "chosen", "tailored", "blended"
+GENERALISED, LOCAL_CLIMATOLOGY = PREFIX + "generalised", PREFIX + "local_climatology"
+
+
+@dataclass(frozen=True, eq=False)
+class Generalised:
+    """A model, the volcanoes that it could look at, and those that its forest learnt from."""
+
+    predictor: Predictor
+    sources: Members
+    chosen: Members
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    plan: Plan
+    main: str
+    """The forecast that heads the run."""
+    tables: dict[str, dict[str, pd.DataFrame]]
+    """By forecast (`pool/NAME`, `chosen`, `tailored`, `blended`), then by volcano."""
+    withheld: dict[str, dict[str, Generalised]]
+    """Likewise, the model that each volcano was withheld from."""
+    final: Generalised
+    curve: pd.DataFrame
+    """`pool`, `n_sources`, `site` and `auc`."""
+
+    def forecaster(self, model: Generalised, **about: object) -> PooledForecaster:
+        plan = self.plan
+        volcanoes = (plan.volcanoes[source] for source in model.sources)
+        lineage = Lineage(
+            settings=plan.settings,
+            methods=plan.methods,
+            sources={one.name: Source(fingerprint=one.station.fingerprint, end=one.data.end) for one in volcanoes},
+            windows=plan.transfer.windows,
+            pool_worth=plan.transfer.pool_worth,
+        )
+        return PooledForecaster(lineage, model.predictor, about)
+
+
+def run_study(plan: Plan, *, n_jobs: int) -> Study:
+    transfer, members = plan.transfer, plan.pools[plan.transfer.pool]
+    pool = Pool.of(plan.volcanoes, plan.settings, transfer.windows, n_jobs=n_jobs)
+    groups = {POOL + name: group for name, group in plan.pools.items()}
+    main, pairwise = CHOSEN if transfer.sources == "chosen" else POOL + transfer.pool, None
+    if CHOSEN in (main, *transfer.studies):
+        groups[CHOSEN], pairwise = members, pairwise_aucs(pool, members, n_jobs=n_jobs)
+
+    targets = [*range(len(plan.volcanoes)), None]
+    task = partial(_withhold, pool, groups, pairwise, main)
+    *models, final = map_tasks(task, targets, n_jobs=n_jobs, label="withholding volcanoes")
+    own = list(map_tasks(partial(_own_models, pool, plan), members, n_jobs=n_jobs, label="local models"))
+    levels = [standard_amplitudes(volcano) for volcano in plan.volcanoes]
+
+    tables: dict[str, dict[str, pd.DataFrame]] = {name: {} for name in (*groups, TAILORED, BLENDED)}
+    withheld: dict[str, dict[str, Generalised]] = {name: {} for name in groups}
+    for target, volcano in enumerate(progress(plan.volcanoes, "forecasting volcanoes")):
+        tailored, accruing = own[members.index(target)] if target in members else ([], [])
+        stints = {name: Stint(model.predictor, volcano.tested) for name, model in models[target].items()}
+        made = forecast_stints(volcano, [*stints.values(), *tailored, *accruing], n_jobs=n_jobs)
+        for name, model in models[target].items():
+            withheld[name][volcano.name] = model
+            baselines = pooled_baselines(pool, levels, model.sources, target)
+            tables[name][volcano.name] = made[stints[name]].assign(**baselines)
+        if tailored:
+            tables[TAILORED][volcano.name] = _tailored(tables[main][volcano.name], tailored, made)
+        if target in members and BLENDED in transfer.studies:
+            table, pooled = tables[main][volcano.name], models[target][main].predictor
+            tables[BLENDED][volcano.name] = _blended(table, pooled, accruing, made, transfer.pool_worth)
+
+    curve = pd.DataFrame(columns=["pool", "n_sources", "site", "auc"])
+    if "curve" in transfer.studies:
+        curves = [size_curve(pool, group, n_jobs=n_jobs).assign(pool=name) for name, group in plan.pools.items()]
+        curve = pd.concat(curves, ignore_index=True)[curve.columns]
+    return Study(plan, main, {name: found for name, found in tables.items() if found}, withheld, final[main], curve)
+
+
+def _withhold(
+    pool: Pool, groups: dict[str, list[int]], pairwise: np.ndarray | None, main: str, target: int | None
+) -> dict[str, Generalised]:
+    """The target's model from each group that holds it. With no target, the main model of all its volcanoes."""
+    models: dict[str, Generalised] = {}
+    for name, group in groups.items():
+        if target not in group and (target is not None or name != main):
+            continue
+        sources = [member for member in group if member != target]
+        choice = choose_sources(pool, sources, pairwise) if name == CHOSEN and pairwise is not None else Choice()
+        same = [model for model in models.values() if model.sources == sources and choice.share == 1]
+        models[name] = same[0] if same else Generalised(pool.fit(sources, choice), sources, choice.of(sources))
+    return models
+
+
+def _own_models(pool: Pool, plan: Plan, target: int) -> tuple[list[Stint], list[Stint]]:
+    volcano, transfer = plan.volcanoes[target], plan.transfer
+    fitter = LocalFitter(volcano, pool.windows.columns, plan.settings, transfer.windows)
+    tailor = TAILORED in transfer.studies and len(volcano.onsets) >= transfer.tailored_eruptions
+    return tailored_stints(fitter) if tailor else [], accruing_stints(fitter) if BLENDED in transfer.studies else []
+
+
+def _beside_generalised(table: pd.DataFrame) -> pd.DataFrame:
+    """A model that knows the local rate gains Brier skill by that alone, so that rate is a baseline too."""
+    return table.assign(**{GENERALISED: table["probability"], LOCAL_CLIMATOLOGY: table[CLIMATOLOGY]})
+
+
+def _tailored(generalised: pd.DataFrame, stints: Sequence[Stint], made: dict[Stint, pd.DataFrame]) -> pd.DataFrame:
+    table = _beside_generalised(generalised)
+    for stint in filter(made.__contains__, stints):
+        own = made[stint].assign(**{LOCAL_CLIMATOLOGY: stint.predictor.parameters.base_rate})
+        table.loc[own.index, own.columns] = own
+    return table
+
+
+def _blended(
+    generalised: pd.DataFrame,
+    pooled: Predictor,
+    stints: Sequence[Stint],
+    made: dict[Stint, pd.DataFrame],
+    pool_worth: float,
+) -> pd.DataFrame:
+    table = _beside_generalised(generalised).assign(local_eruptions=0)
+    for stint in filter(made.__contains__, stints):
+        own, local = made[stint], stint.predictor
+        part = blend(table.loc[own.index], own, pooled, local, pool_worth)
+        part[LOCAL_CLIMATOLOGY] += local_weight(local, pool_worth) * (local.parameters.base_rate - part[CLIMATOLOGY])
+        table.loc[own.index] = part.assign(local_eruptions=local.parameters.n_eruptions)
+    return table
