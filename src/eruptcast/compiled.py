@@ -26,7 +26,7 @@ from eruptcast.settings.cache import kernel_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -63,7 +63,7 @@ class _ContentCache(NullCache):
                 return
 
     def _paths(self, sig: Any, codegen: Any) -> Iterator[Path]:
-        tools = (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK, _OPTIONS)
+        tools = (sys.version, numba.__version__, np.__version__, vars(numba.config)["BOUNDSCHECK"], _OPTIONS)
         key = repr((tools, codegen.magic_tuple(), str(sig), list(_content(self._function, set()))))
         name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.bin"
         yield kernel_folder() / name

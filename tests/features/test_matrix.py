@@ -103,6 +103,11 @@ def test_extract_features_takes_a_frame_as_it_comes(spell):
     assert_same(eruptcast.extract_features(spell(streams), "8h", calculators="minimal"), matrix_of(streams))
 
 
+def test_extract_features_takes_a_series():
+    streams = random_streams(100)[["tilt"]]
+    assert_same(eruptcast.extract_features(streams["tilt"], "8h", calculators="minimal"), matrix_of(streams))
+
+
 @pytest.mark.parametrize(
     ("frame", "options", "message"),
     [

@@ -96,7 +96,7 @@ def extract_features(
     from eruptcast.records.tables import as_streams
 
     span, stride, names = parse_duration(window), parse_duration(step), feature_names(calculators)
-    streams = regularise(as_streams(frame))
+    streams = regularise(as_streams(pd.DataFrame(frame)))
     interval = infer_interval(streams.index)
     length = streams.index[-1] - streams.index[0] + interval
     if span > length:

@@ -4,7 +4,7 @@ In a sorted window the samples within a tolerance of any one are a run, so their
 prefix bitsets. A template's matches are the intersection of its samples' sets, each shifted by its place.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import types
@@ -50,7 +50,7 @@ def _matches(batch: Batch, r: Array, m: int) -> tuple[Array, Array]:
     return counts[0, :, :, : batch.length - m + 1], counts[1, :, :, : batch.length - m]
 
 
-@intrinsic
+@cast(Any, intrinsic)
 def _popcount(context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
 
