@@ -53,8 +53,10 @@ def choose_templates(data: Dataset, rows: np.ndarray, settings: ModelSettings) -
     statistic, _, n, m = np.stack([compare_templates(series, background, anchors[None], k, 1)[:, 0] for k in sizes], 2)
     p_values = np.where(statistic > 0, ks_p_values(statistic, n, m), np.inf)  # features by lengths by eruptions
     best = p_values.min(axis=(1, 2), initial=np.inf)
+    # A mean and a sum are one series in other units, and would give one template twice.
+    distinct = {p_values[feature].tobytes(): feature for feature in np.flatnonzero(np.isfinite(best))}
     chosen = []
-    for feature in np.argsort(best, kind="stable")[: min(settings.n_templates, np.isfinite(best).sum())]:
+    for feature in sorted(distinct.values(), key=best.__getitem__)[: settings.n_templates]:
         size = int(p_values[feature].min(axis=1).argmin())
         ends = anchors[np.argsort(p_values[feature, size], kind="stable")]
         template = Template(
