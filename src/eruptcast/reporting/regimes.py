@@ -10,13 +10,14 @@ from scipy.spatial.distance import cdist
 
 from eruptcast.models.regimes.map import RegimeMap
 from eruptcast.models.regimes.som import lattice, nearest
+from eruptcast.models.regimes.windows import is_ratio
 from eruptcast.records.junk import fit_junk_limits, mask_junk
 from eruptcast.records.site import Record
 from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure, plain
 from eruptcast.studies.regimes.hindsight import Hindsight
 from eruptcast.studies.regimes.replay import Replay
 
-_PALETTE = [COLOURS[name] for name in ("sky", "green", "yellow", "orange", "purple", "blue")]
+_PALETTE = [COLOURS[name] for name in ("sky", "green", "purple", "orange", "blue", "yellow")]
 _PALETTE += ["#882255", "#999933", "#332288", "#44AA99"]
 _MOST_ROWS, _MOST_PANELS, _MOST_LABELS = 2_000_000, 3, 30
 
@@ -29,7 +30,7 @@ def timeline_figure(record: Record, study: Hindsight, regimes: pd.DataFrame, cau
     for axis, (name, values) in zip(axes, levels.items(), strict=False):
         _shade(axis, regimes, study.map)
         axis.plot(values.index, values, color="black", linewidth=0.8)
-        axis.set(ylabel=plain(name), yscale="log" if (values.dropna() > 0).all() and values.count() else "linear")
+        axis.set(ylabel=plain(name), yscale="log" if 0 < 20 * values.min() < values.max() else "linear")
     axes[0].set_xlim(levels.index[0], study.windows.times[-1])
     axes[0].set_title("Retrospective regimes: the map and the density see the whole record", loc="left", pad=14)
     if len(regimes) <= _MOST_LABELS:
@@ -104,7 +105,7 @@ def vote_figure(votes: pd.DataFrame) -> Figure:
 def _levels(record: Record, fitted: RegimeMap) -> pd.DataFrame:
     """The median in each window of the map's first streams and of DSAR, without junk."""
     assert record.streams is not None
-    ratios = [name for name in record.streams.columns if name.lower().rpartition(".")[2] == "dsar"]
+    ratios = list(filter(is_ratio, record.streams.columns))
     names = list(dict.fromkeys([*fitted.cutter.streams[: _MOST_PANELS - bool(ratios)], *ratios[:1]]))
     streams = record.streams.iloc[:: -(-len(record.streams) // _MOST_ROWS)][names]
     return mask_junk(streams, fit_junk_limits(streams)).resample(pd.Timedelta(fitted.cutter.window)).median()

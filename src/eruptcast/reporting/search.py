@@ -48,7 +48,7 @@ def search_figures(
     pair = sorted(lists, key=lambda key: key not in ("scales.window", "scales.horizon"))[:2]
     if len(pair) == 2:
         name = "_by_".join(key.rpartition(".")[2] for key in pair)
-        caption = "The best complete trial in each cell. A dot marks a cell whose trials were pruned or skipped."
+        caption = "The best complete trial in each cell. An x marks a cell whose trials were pruned or skipped."
         figures[name] = (caption, _map(trials, {key: lists[key] for key in pair}, goal, sign))
     if len(goals) > 1:
         figures["pareto_front"] = ("The trials that no other beats on every goal.", _front(complete, front, goals))
@@ -90,7 +90,8 @@ def _parallel(complete: Sequence[Trial], space: Space, goal: str, sign: int) -> 
     figure, (axis,) = new_figure(size=(max(8, 1.9 * (len(space) + 1)), 4.5))
     values = np.array([trial.scores[goal] for trial in complete])
     columns = [_place([trial.params[key] for trial in complete], choices) for key, choices in space.items()]
-    columns.append(_place(list(values), Range(low=values.min() - 1e-9, high=values.max() + 1e-9)))
+    spread = np.ptp(values) or 1
+    columns.append(((values - values.min()) / spread, {0: f"{values.min():.3f}", 1: f"{values.min() + spread:.3f}"}))
     heights = np.array([places for places, _ in columns]).T
     lines = LineCollection([list(enumerate(row)) for row in heights], array=values, cmap=_colours(sign), alpha=0.8)
     lines.set_linewidth([1.2] * (len(values) - 1) + [3.5])
@@ -133,7 +134,7 @@ def _map(trials: Sequence[Trial], pair: Mapping[str, list[Any]], goal: str, sign
     for row, column in tried if max(best.shape) <= _MOST_TICKS else ():
         value = best[row, column]
         dark = not np.isnan(value) and sum(image.to_rgba(value)[:3]) < 1.3
-        text = "·" if np.isnan(value) else f"{value:.3f}"
+        text = "x" if np.isnan(value) else f"{value:.3f}"
         axis.text(column, row, text, ha="center", va="center", color="white" if dark else "black")
     for ticks, choices in ((axis.set_xticks, columns), (axis.set_yticks, rows)):
         places = range(0, len(choices), -(-len(choices) // _MOST_TICKS))

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -194,5 +195,12 @@ def _one_at_a_time(cache: CacheSettings, windows: str) -> Iterator[None]:
     with ExitStack() as stack:
         if cache.enabled:
             with suppress(OSError):  # the cache itself says when its folder cannot be written
-                stack.enter_context(FileLock(cache.root / "locks" / windows))
+                path = cache.root / f".{windows}.lock"
+                stack.enter_context(FileLock(path))
+                stack.callback(_remove, path)
         yield
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()

@@ -7,6 +7,7 @@ from functools import partial
 import pandas as pd
 
 from eruptcast.models.regimes.model import Prepared, prepare
+from eruptcast.models.regimes.windows import is_ratio
 from eruptcast.records.site import Record
 from eruptcast.settings.config import Config
 from eruptcast.settings.sweep import Space
@@ -23,9 +24,9 @@ _SPACE: Space = {
 
 
 def open_tuning(config: Config, record: Record, before: pd.Timestamp | None) -> AbstractContextManager[Search]:
-    """The paper's space, with each stream as a band. A key in `sweep.space` replaces or adds a dimension."""
+    """The paper's space, with each stream but DSAR as a band. A key in `sweep.space` replaces or adds a dimension."""
     assert record.streams is not None
-    bands = tuple(record.streams.columns)
+    bands = tuple(name for name in record.streams.columns if not is_ratio(name))
     choose_band = {"regimes.streams": bands} if len(bands) > 1 and not config.regimes.streams else {}
     settings = config.sweep.model_copy(update={"space": choose_band | _SPACE | config.sweep.space})
     fixed = config.model_dump(mode="json", include={"regimes": True, "features": True, "scales": {"interval"}})

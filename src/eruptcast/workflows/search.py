@@ -23,6 +23,7 @@ log params that may change between resumptions to a child. Only this process tal
 import hashlib
 import json
 import logging
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -62,7 +63,11 @@ class Search:
 
     def explore(self, prepare: Callable[[Config], Stages]) -> None:
         """Run trials until the study has enough, or the space has no more. Refuses a study with none complete."""
-        run_trials(self.run, self.ledger, self.config, self.settings, prepare)
+        settings = self.settings
+        size = math.prod(len(values) for values in settings.space.values() if isinstance(values, tuple))
+        if settings.sampler == "grid" and size > settings.trials:
+            log.warning("The grid has %d points, and sweep.trials=%d stops short of them.", size, settings.trials)
+        run_trials(self.run, self.ledger, self.config, settings, prepare)
         if not self.front:
             reasons = Counter(trial.reason for trial in self.ledger.trials())
             listed = "".join(f"\n  {count} x {reason}" for reason, count in reasons.most_common(3))

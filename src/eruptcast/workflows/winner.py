@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -68,7 +69,7 @@ def conclude(search: Search, plan: Plan) -> Result:
         evidence_table(metrics, record),
         Table("Inner folds and the test period", list(sides.columns), sides.to_numpy().tolist()),
         verdict,
-        f"Registered {data['model_uri']}. `eruptcast train --config-dir {saved.rpartition('/')[0]}` trains it again.",
+        f"Registered {data['model_uri']}. `eruptcast train --config-dir {Path(saved).parent}` trains it again.",
         how_to_open(run, config),
     ]
     return Result(data, [*lines, *filter(None, [record.credit])])

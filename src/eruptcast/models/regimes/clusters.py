@@ -1,12 +1,15 @@
 """Group a map's neurons: k-means, a vote on k, and the joining of clusters that time does not tell apart."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
 
 VOTED_KS = range(4, 11)
+_thread_pools = cache(ThreadpoolController)
 
 
 def cluster_neurons(
@@ -25,7 +28,8 @@ def cluster_neurons(
     points = np.linalg.qr((used - used.mean(axis=0)).T, mode="r").T  # the same distances, in few dimensions
     groupings, rows = [], []
     for count in sorted({min(count, len(used)) for count in ([k] if k else VOTED_KS)}):
-        fit = KMeans(count, n_init=10, random_state=seed).fit(points)
+        with _thread_pools().limit(limits=1, user_api="openmp"):  # threads only wait for each other on so few points
+            fit = KMeans(count, n_init=10, random_state=seed).fit(points)
         clusters, scorable = fit.labels_[stand_ins], 1 < count < len(used)
         groupings.append(join(clusters[winners])[clusters])
         rows.append(

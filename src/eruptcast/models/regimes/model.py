@@ -86,11 +86,11 @@ class RegimeModel:
 
     @classmethod
     def fit(
-        cls, streams: pd.DataFrame, *, settings: ForecastSettings | None = None, n_jobs: int = -1, **regimes: Any
+        cls, frame: pd.DataFrame, *, settings: ForecastSettings | None = None, n_jobs: int = -1, **regimes: Any
     ) -> Self:
         """Learn from a record. The keywords are the keys under `regimes`; ``settings`` has the features and seed."""
         settings, chosen = settings or ForecastSettings(), MapSettings(**regimes)
-        prepared = prepare(as_streams(streams), settings, chosen)
+        prepared = prepare(as_streams(frame), settings, chosen)
         fitted, _ = fit_map(prepared.windows(n_jobs), prepared.cutter, chosen, settings.seed)
         return cls(prepared.preparation, fitted, fitted.names, n_jobs=n_jobs)
 

@@ -99,10 +99,14 @@ class Cutter(Settings):
         return Windows(times, coverage, coverage >= self.min_coverage, level[:, 0], features)
 
 
+def is_ratio(name: str) -> bool:
+    return name.lower().rpartition(".")[2] == "dsar"
+
+
 def choose_streams(names: Sequence[str], settings: MapSettings) -> list[str]:
     """The streams that were asked for; or else the paper's band, of every station; or else all."""
     if not settings.streams:
-        return [name for name in names if name.lower().rpartition(".")[2] in _PAPER_BAND] or list(names)
+        return [name for name in names if name.lower().rpartition(".")[2] in _PAPER_BAND] or sorted(names, key=is_ratio)
     wanted = [settings.streams] if isinstance(settings.streams, str) else list(dict.fromkeys(settings.streams))
     if missing := [name for name in wanted if name not in names]:
         raise UserError(f"regimes.streams names {', '.join(missing)}, but the usable streams are {', '.join(names)}.")

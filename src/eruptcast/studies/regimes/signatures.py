@@ -79,7 +79,9 @@ def in_words(columns: list[str], effects: np.ndarray, interval: timedelta) -> st
     phrases: dict[tuple[str, str], str] = {}
     for place in plain or range(len(columns)):
         column, effect = columns[place], effects[place]
-        phrase = f"{'much ' * bool(abs(effect) > _MUCH)}{'higher' if effect > 0 else 'lower'} {describe(column, interval)}"
+        phrase = (
+            f"{'much ' * bool(abs(effect) > _MUCH)}{'higher' if effect > 0 else 'lower'} {describe(column, interval)}"
+        )
         phrases.setdefault((split_column(column)[0], family(column)), phrase)
     return "; ".join(list(phrases.values())[:_PHRASES]) or "no feature sets it apart"
 

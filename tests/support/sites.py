@@ -1,0 +1,37 @@
+"""Small simulated sites, and settings under which they train in a second or so."""
+
+from functools import cache
+
+from eruptcast.records.simulate import simulate_site
+from eruptcast.scoring.backtest import prepare_backtest, run_backtest
+from eruptcast.settings.forecast import ForecastSettings
+from eruptcast.settings.simulation import SimulationSettings
+from eruptcast.settings.validation import ValidationSettings
+
+SMALL = {"length": "70d", "interval": "10min", "mean_repose": "5d", "repose_variation": 0.4, "precursor_share": 1}
+CALCULATORS = {"median": None, "variance": None, "autocorrelation": [{"lag": lag} for lag in (1, 3, 4, 7)]}
+SCALES = {"window": "12h", "step": "2h", "horizon": "18h"}
+QUICK = [
+    *(f"scales.{key}={value}" for key, value in SCALES.items()),
+    "features.calculators={median:null,variance:null,autocorrelation:[{lag:1},{lag:3},{lag:4},{lag:7}]}",
+    "model.n_classifiers=5",
+    "n_jobs=1",
+]
+SMALL_SITE = [f"site.simulation.{key}={value}" for key, value in SMALL.items()]
+
+
+@cache
+def small_site(seed=0, **changes):
+    """The streams and the catalogue. They are shared, so copy before changing them."""
+    return simulate_site(SimulationSettings(**(SMALL | changes)), seed)
+
+
+def quick_settings(name="hybrid", seed=0, **model):
+    model = {"name": name, "n_classifiers": 8} | model
+    return ForecastSettings(scales=SCALES, features={"calculators": CALCULATORS}, model=model, seed=seed)
+
+
+def backtest(streams, catalogue, settings=None, n_jobs=1, **validation):
+    settings = settings or quick_settings()
+    data, folds = prepare_backtest(streams, catalogue, settings, ValidationSettings(**validation), n_jobs=n_jobs)
+    return run_backtest(data, folds, settings, n_jobs=n_jobs)
