@@ -80,7 +80,7 @@ def score(streams: pd.DataFrame, truth: pd.Series) -> dict[str, float]:
     return {
         "ari": agreement(states[windows.usable], found[windows.usable]),
         "one": len({found[places[0]] for places in runs(found, fitted.shortest)}) == 1,
-        "true": np.count_nonzero(np.diff(truth[middle:])),
+        "true": int(np.count_nonzero(np.diff(truth[middle:]))),
         **causal.metrics,
     }
 

@@ -31,7 +31,7 @@ from eruptcast.workflows.sweep_plan import Plan, plan_sweep
 PEER_WINDOWS, PEER_MEMBERS = 3, 1
 PAPER = ["model=consensus", "scales.window=24h", "scales.horizon=18h", "sweep=time_scales", "n_jobs=1"]
 SMALL_SITE = [
-    *("site.simulation.length=240d", "site.simulation.interval=10min", "site.simulation.mean_repose=6d"),
+    *("site.simulation.length=240d", "site.simulation.interval=2min", "site.simulation.mean_repose=6d"),
     *("site.simulation.precursor_strength=2", "site.columns=[mf]", "model.n_classifiers=25"),
 ]
 

@@ -7,13 +7,14 @@ prints. Everything is imported on first use, so that the command line starts at 
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+from eruptcast.version import __version__ as __version__
 
 _MODULES = {
     "read_streams": "records.tables",
     "read_eruptions": "records.eruptions",
     "extract_features": "features.matrix",
     "Forecaster": "models.forecaster",
+    "RegimeModel": "models.regimes.model",
     "load_forecaster": "tracking.loading",
     "UserError": "errors",
 }

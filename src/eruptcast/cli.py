@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from eruptcast import __version__
 from eruptcast.errors import UserError
+from eruptcast.version import __version__
 from eruptcast.workflows.commands import COMMANDS, run_command
 from eruptcast.workflows.result import Result, Table
 

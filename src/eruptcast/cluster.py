@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from eruptcast import __version__
 from eruptcast.errors import UserError
 from eruptcast.settings.base import format_duration
 from eruptcast.settings.cluster import ClusterSettings
+from eruptcast.version import __version__
 
 _POLL_SECONDS = 2
 
@@ -93,7 +93,9 @@ def connect(settings: ClusterSettings) -> Iterator[Cluster]:
     try:
         import distributed
     except ImportError:
-        raise UserError("cluster.scheduler needs Dask: pip install 'eruptcast[cluster]'") from None
+        raise UserError(
+            "cluster.scheduler needs Dask: install eruptcast from its source with the extra `cluster`"
+        ) from None
     warnings.filterwarnings("ignore", "Sending large graph")  # scattered data would die with its worker
     seconds = settings.timeout.total_seconds()
     try:

@@ -36,7 +36,10 @@ def test_trees_agree_with_scikit_learns(seed, criterion):
     learner = TreeLearner({"criterion": (criterion,), "max_features": (None,), "max_depth": (2,)})
     tree = learner.fit(Ranked.of(values), Sample(np.arange(400), labels[:400], np.arange(4), seed), 0)
     peer = DecisionTreeClassifier(criterion=criterion, max_depth=2, class_weight="balanced")
-    np.testing.assert_array_equal(tree.votes(values), peer.fit(values.T[:400], labels[:400]).predict(values.T))
+    ours, theirs = tree.votes(values), peer.fit(values.T[:400], labels[:400]).predict(values.T)
+    # Two cuts can be exactly as pure, and either is right. They then make the same numbers of each kind of error.
+    np.testing.assert_array_equal(*(np.bincount(2 * labels[:400] + votes[:400]) for votes in (ours, theirs)))
+    assert np.mean(ours == theirs) > 0.97
 
 
 def test_a_backtest_depends_on_the_seed_and_not_on_n_jobs():

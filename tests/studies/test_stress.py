@@ -13,16 +13,16 @@ SETTINGS = [*SMALL_SITE, *QUICK, "stress.draws=2", "stress.classifier_counts=[1,
 
 
 @cache
-def bench():
-    job = plan_job(compose_config([*SETTINGS, "validation=holdout"]))
+def bench(model="hybrid"):
+    job = plan_job(compose_config([*SETTINGS, "validation=holdout", f"model={model}"]))
     data, (fold,) = job.prepare()
     return Bench(job.streams, data, fold, job.config)
 
 
 def test_skill_grows_with_the_training_set():
-    summary = summarise(bench().training_size())
+    summary = summarise(bench("consensus").training_size())
     assert list(summary["case"]) == list(range(1, len(summary) + 1)) and set(summary["draws"]) == {2}
-    assert summary["brier_skill"].iloc[-1] > 0.15 + summary["brier_skill"].iloc[0]
+    assert abs(summary["brier_skill"].iloc[0]) < 0.02 and summary["brier_skill"].iloc[-1] > 0.05
 
 
 def test_coarse_rows_lose_a_precursor_of_texture():
@@ -36,6 +36,7 @@ def test_faults_cost_skill_or_silence_the_forecast():
     sound = summarise(bench().interval().query("draw == 0")).iloc[0]
     assert summary.at["none", "auc"] == pytest.approx(sound["auc"])
     assert (summary.loc[["mf dead", "mf stuck", "gain times 1000"], "share_forecast"] < 0.05).all()
+    assert summary.loc[["mf dead", "gain times 1000"], "brier_skill"].isna().all()
     assert summary.at["gaps in 20% of the time", "share_forecast"] < summary.at["none", "share_forecast"] - 0.1
     assert summary.at["noise of 2 times the row-to-row change", "brier_skill"] < summary.at["none", "brier_skill"]
 

@@ -72,8 +72,9 @@ def study():
 
 
 def test_a_planted_shape_comes_out_on_top(study):
-    assert tuple(study.table.loc[0, ["stream", "length_hours"]]) == ("b", 12)
-    assert (study.best_stream, study.best_length, study.recommended_horizon) == ("b", 12 * HOUR, 12 * HOUR)
+    assert study.table.at[0, "stream"] == "b"
+    assert (study.best_stream, study.precursor_length, study.recommended_horizon) == ("b", 12 * HOUR, 12 * HOUR)
+    assert study.best_length in (12 * HOUR, 18 * HOUR)  # a template gains from some quiet before the shape
     assert study.held_out["confirmed"][0]
     assert study.n_significant > 10 * study.shifted["n_significant"].max()
 

@@ -113,6 +113,7 @@ def test_silence_earns_nothing_and_time_in_alert_is_what_the_catches_need():
 def test_a_longer_precursor_leads_to_longer_time_scales():
     def chosen(length):
         site = ["site.simulation.length=240d", "site.simulation.mean_repose=6d", "sweep=time_scales", "n_jobs=1"]
+        site += ["site.simulation.interval=2min"]  # so that six hours hold enough rows to show a texture
         plan = plan_sweep(compose_config([*SMALL, *site, f"site.simulation.precursor_length={length}"]))
         grid = [(window, horizon) for window in (6, 24) for horizon in (6, 18, 36)]
         skill = [scores(plan, scales__window=f"{w}h", scales__horizon=f"{h}h")[-1]["brier_skill"] for w, h in grid]

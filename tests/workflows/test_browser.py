@@ -42,6 +42,7 @@ def test_the_run_its_figures_the_champion_and_the_pages(kilauea, kilauea_site, c
         page.goto(f"{runs}/{kilauea['run_id']}/artifacts/figures/timeline.png")
         assert drawn(page.locator("img[src^='blob:'], img[src^='data:image/png']")) >= 1
         page.goto(f"{runs}/{kilauea['run_id']}/artifacts/report.html")
+        page.reload()  # the UI does not follow a change of address between artifacts
         report = page.frame_locator("iframe")
         expect(report.locator(".lead")).to_have_text(kilauea["verdict"])
         assert drawn(report.locator("img")) >= 5

@@ -68,7 +68,8 @@ def test_the_champion_of_a_moved_store_is_served_over_http(kilauea, kilauea_site
     shutil.move(tmp_path / "mlruns", moved / "mlruns")
     monkeypatch.chdir(moved)
     streams = pd.read_csv(data / "kilauea_2018/streams.csv")
-    streams = streams.drop(streams.index[6000:6100])
+    streams.iloc[6000:6100, 1:] = np.nan  # an outage over an onset keeps its rows, to carry the `eruption` flag
+    streams = streams.drop(streams.index[5990:6000])
     streams.to_csv("gappy.csv", index=False)
     cli("predict", "model_uri=models:/kilauea@champion", "site.streams=gappy.csv", kilauea_site[1], "output=p.parquet")
     expected = pd.read_parquet("p.parquet")
@@ -87,7 +88,9 @@ def test_the_champion_of_a_moved_store_is_served_over_http(kilauea, kilauea_site
 
         naive = frame.assign(time=times.dt.tz_localize(None)).to_csv(index=False)
         for answer in (
-            post(json={"dataframe_split": hawaii.to_dict("split", index=False)}),
+            post(
+                json={"dataframe_split": json.loads(hawaii.to_json(orient="split", index=False, double_precision=15))}
+            ),
             post(data=naive, headers={"Content-Type": "text/csv"}),
         ):
             assert answer.ok and "NaN" not in answer.text, answer.text

@@ -97,6 +97,6 @@ def test_st_helens_changes_regime_with_its_unrest(data):
     assert last["cluster"] == study.regimes["cluster"].max()
     junk = (job.streams["rsam"] > 1e6).resample("12h", label="right").min().reindex(windows.times, fill_value=False)
     assert junk.sum() > 20
-    assert (study.reading.regime[junk] == -1).all()
+    assert (study.reading.regime[junk.to_numpy(bool)] == -1).all()
     change = replay(windows, cutter, settings, 0, job.start).changes.iloc[-1]
     assert unrest <= change["began"] < change["flagged"] <= unrest + pd.Timedelta(days=5)

@@ -82,7 +82,7 @@ def test_markup_in_names_stays_text_and_the_pyfunc_equals_predict(cli, tmp_path)
     page = (folder / "report.html").read_text()
     assert "<script" not in page and "<b>" not in page and "&lt;script&gt;" in page
     assert "\\<script\\>" in (folder / "model_card.md").read_text()
-    assert pd.read_csv(folder / "tables/features.csv")["stream"].iloc[0] == "'" + column
+    assert "'" + column in set(pd.read_csv(folder / "tables/features.csv")["stream"])
     assert cli("models")["models"][0]["versions"][0]["model_uri"] == result["model_uri"]
 
     cli("predict", f"model_uri={result['model_uri']}", FILES[0], "output=forecast.parquet")

@@ -27,9 +27,9 @@ def find_targets(notify_file: str | None) -> dict[str, Any]:
             raise UserError(f"Address {place} of ERUPTCAST_NOTIFY is not one that Apprise knows; see its URL syntax.")
     if notify_file:
         listed, path = apprise.AppriseConfig(), Path(notify_file).expanduser()
-        if not (path.is_file() and listed.add(str(path.resolve())) and listed.servers()):
+        if not (path.is_file() and listed.add(str(path.resolve())) and (found := list(apprise.Apprise(listed)))):
             raise UserError("monitor.notify_file must name a file that lists Apprise URLs, one to a line.")
-        services.add(listed.servers())
+        services.add(found)
     return {hashlib.sha256(service.url().encode()).hexdigest()[:16]: service for service in services}
 
 

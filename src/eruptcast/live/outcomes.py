@@ -5,7 +5,6 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from eruptcast.features.matrix import feature_matrix
 from eruptcast.features.windows import issue_times
 from eruptcast.models.dataset import label
 from eruptcast.models.forecaster import Forecaster
@@ -51,16 +50,7 @@ def feature_drift(forecaster: Forecaster, streams: pd.DataFrame, training: pd.Da
     clean = preparation.clean(streams)
     times = issue_times(clean.index, scales.interval, scales.window, scales.step)
     times = times[times > clean.index[-1] - span]
-    recent = feature_matrix(
-        preparation.scaled(clean),
-        times[:: max(1, len(times) // _MOST_WINDOWS)],
-        interval=scales.interval,
-        window=scales.window,
-        columns=list(training.columns),
-        min_coverage=preparation.min_coverage,
-        n_jobs=1,
-        dtype=np.float32,
-    )
+    recent = preparation.features(clean, times[:: max(1, len(times) // _MOST_WINDOWS)], list(training), n_jobs=1)
     pairs = {name: (recent[name].dropna(), training[name].dropna()) for name in training.columns}
     return pd.Series(
         {name: ks_2samp(*pair, method="asymp").statistic for name, pair in pairs.items() if min(map(len, pair)) > 1},

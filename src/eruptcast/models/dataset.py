@@ -15,6 +15,7 @@ from eruptcast.models.cycle import Past
 from eruptcast.models.inputs import Inputs, build_inputs, data_end, observe
 from eruptcast.models.members import make_learner
 from eruptcast.models.preparation import Preparation
+from eruptcast.models.regimes.inputs import regime_columns
 from eruptcast.models.selection import Ranked
 from eruptcast.records.catalogue import Catalogue
 from eruptcast.records.grid import time_index
@@ -92,7 +93,8 @@ def build_dataset(
 
 def feature_columns(preparation: Preparation, settings: ForecastSettings) -> list[str]:
     names = feature_names(settings.features.calculators)
-    return [f"{stream}__{name}" for stream in preparation.streams for name in names]
+    of_streams = [f"{stream}__{name}" for stream in preparation.streams for name in names]
+    return of_streams + regime_columns(preparation.regimes)
 
 
 def timeline(

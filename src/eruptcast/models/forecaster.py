@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -46,7 +46,7 @@ class Forecaster:
     model, scales and seed.
     """
 
-    kind = "forecaster"
+    kind: ClassVar[str] = "forecaster"
 
     def __init__(
         self,
@@ -197,6 +197,8 @@ class Forecaster:
 
 def _split(frame: pd.DataFrame) -> tuple[pd.DataFrame, pd.DatetimeIndex | None]:
     """The streams, and the rows that the `eruption` column marks, if there is one."""
+    if frame.columns.empty and isinstance(frame.index, pd.DatetimeIndex):
+        return pd.DataFrame(index=utc_index(frame.index)), None
     streams = as_streams(frame)
     if ERUPTION_COLUMN not in streams.columns:
         return streams, None

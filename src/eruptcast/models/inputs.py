@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.features.levels import trailing_level
-from eruptcast.features.matrix import feature_matrix
 from eruptcast.features.windows import issue_times, window_coverage, window_ends
 from eruptcast.models.cycle import Past, cycle_features, level_span
 from eruptcast.models.preparation import Preparation
@@ -68,7 +67,7 @@ def observe(clean: pd.DataFrame, onsets: pd.DatetimeIndex, preparation: Preparat
     if at_end:
         times = np.union1d(times, [data_end(clean, preparation).value])
     ends = window_ends(clean.index, time_index(times), scales.interval)
-    levels = trailing_level(preparation.standardised(clean), ends, span // scales.interval)
+    levels = trailing_level(preparation.standardised(clean).to_numpy(), ends, span // scales.interval)
     return Past(times, levels, np.unique(nanoseconds(onsets.floor(preparation.native))))
 
 
@@ -102,22 +101,11 @@ def build_inputs(
     earliest = clean.index[0] + (scales.window if preparation.streams else timedelta(0))
     first = min(np.searchsorted(past.times, max(earliest, since or earliest).value), len(past.times) - 1)
     times = time_index(past.times[first:])
-    start = clean.index[0]
+    start, matrix = clean.index[0], preparation.features(clean, times, columns, n_jobs=n_jobs, cache=cache)
     clean = clean.iloc[max(0, clean.index.searchsorted(times[0] - scales.window) - 1) :]
     coverage = window_coverage(clean, times, scales.interval, scales.window).to_numpy()
     changes = np.abs(np.diff(clean.to_numpy(), axis=0, prepend=np.nan))
     ends = window_ends(clean.index, times, scales.interval)
-    matrix = feature_matrix(
-        preparation.scaled(clean),
-        times,
-        interval=scales.interval,
-        window=scales.window,
-        columns=columns,
-        min_coverage=preparation.min_coverage,
-        n_jobs=n_jobs,
-        cache=cache,
-        dtype=np.float32,
-    )
     since_break = np.searchsorted(past.onsets, [past.break_at or 0, *past.times[first:]])
     return Inputs(
         times=times,

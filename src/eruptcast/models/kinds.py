@@ -4,7 +4,7 @@ import importlib
 import json
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
 
@@ -14,14 +14,14 @@ from eruptcast.models.storage import check_format
 _CLASSES = {
     "forecaster": "eruptcast.models.forecaster:Forecaster",
     "pooled": "eruptcast.models.pooled:PooledForecaster",
-    "regimes": "eruptcast.models.regimes:RegimeModel",
+    "regimes": "eruptcast.models.regimes.model:RegimeModel",
 }
 
 
 class Model(Protocol):
     """What the registry stores, `predict` and `monitor` run, and MLflow serves."""
 
-    kind: str
+    kind: ClassVar[str]
     n_jobs: int
 
     @property

@@ -37,7 +37,7 @@ class Familiar(Settings):
 
     def strange(self, inputs: Inputs) -> np.ndarray:
         measured = np.hstack([inputs.cycle["level"], inputs.roughness])
-        return ((measured < self.low) | (measured > self.high)).any(axis=1)
+        return np.asarray(((measured < self.low) | (measured > self.high)).any(axis=1))
 
 
 class Parameters(Settings):
@@ -57,6 +57,8 @@ class Parameters(Settings):
     """Each feature's median in quiet times, against which a forecast is explained."""
     templates: tuple[Template, ...] = ()
     """Those that were offered to the forest."""
+    reach: Duration | None = None
+    """The stretch of streams behind one row of features, where regimes make it longer than the window."""
     isotonic: Isotonic | None = None
     hybrid: Hybrid | None = None
     frechet: Frechet | None = None
@@ -90,7 +92,8 @@ class Predictor:
     def needed_data(self) -> timedelta:
         """The stretch of streams that one forecast needs."""
         scales = self.parameters.scales
-        return scales.window + scales.interval + self.lead_in if self.parameters.familiar else timedelta(0)
+        reach = max(scales.window, self.parameters.reach or scales.window)
+        return reach + scales.interval + self.lead_in if self.parameters.familiar else timedelta(0)
 
     @property
     def weighs_onsets(self) -> bool:

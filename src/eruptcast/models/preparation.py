@@ -1,19 +1,23 @@
 """What is fitted on a record's baseline and then frozen: its grid, junk limits and scaling."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
 from eruptcast.errors import UserError
+from eruptcast.features.matrix import feature_matrix
 from eruptcast.features.scales import Scales, resolve_scales
 from eruptcast.features.scaling import StreamScale, fit_scale
 from eruptcast.features.windows import issue_times, window_coverage
+from eruptcast.models.regimes.inputs import fit_input_map, regime_columns, regime_features
+from eruptcast.models.regimes.map import RegimeMap
 from eruptcast.records.grid import format_time, infer_interval, nanoseconds, regularise
 from eruptcast.records.junk import fit_junk_limits, mask_junk
 from eruptcast.settings.base import Duration, Settings, format_duration
+from eruptcast.settings.cache import CacheSettings
 from eruptcast.settings.forecast import ForecastSettings
 
 MAX_FORECASTS = 2_000_000
@@ -29,6 +33,7 @@ class Preparation(Settings):
     min_coverage: float
     streams: dict[str, StreamScale]
     junk: dict[str, tuple[float, float]] | None
+    regimes: RegimeMap | None = None
 
     def clean(self, streams: pd.DataFrame) -> pd.DataFrame:
         """The streams that were fitted, without junk, on the grid, in their own units."""
@@ -58,15 +63,45 @@ class Preparation(Settings):
 
     def scaled(self, clean: pd.DataFrame) -> pd.DataFrame:
         """The series that features are computed on."""
-        return pd.DataFrame(self._each(clean, StreamScale.apply), clean.index, clean.columns, copy=False)
+        return self._each(clean, StreamScale.apply)
 
-    def standardised(self, clean: pd.DataFrame) -> np.ndarray:
+    def standardised(self, clean: pd.DataFrame) -> pd.DataFrame:
+        """Deviations from the baseline; of the logarithm, for an amplitude, so that level and texture stay apart."""
         return self._each(clean, StreamScale.standardise)
 
-    def _each(self, clean: pd.DataFrame, method: Callable[[StreamScale, np.ndarray], np.ndarray]) -> np.ndarray:
+    def features(
+        self,
+        clean: pd.DataFrame,
+        times: pd.DatetimeIndex,
+        columns: Sequence[str],
+        *,
+        n_jobs: int,
+        cache: CacheSettings | None = None,
+        dtype: type = np.float32,
+    ) -> pd.DataFrame:
+        """The named features at each issue time."""
+        scales, of_regimes = self.scales, set(regime_columns(self.regimes)).intersection(columns)
+        first = max(0, clean.index.searchsorted(times[0] - scales.window) - 1) if len(times) else 0
+        matrix = feature_matrix(
+            self.scaled(clean.iloc[first:]),
+            times,
+            interval=scales.interval,
+            window=scales.window,
+            columns=[column for column in columns if column not in of_regimes],
+            min_coverage=self.min_coverage,
+            n_jobs=n_jobs,
+            cache=cache,
+            dtype=dtype,
+        )
+        if self.regimes is None or not of_regimes:
+            return matrix
+        readings = regime_features(self.regimes, self.standardised(clean), times, n_jobs, cache)
+        return pd.concat([matrix, readings.astype(dtype)], axis=1)[list(columns)].rename_axis(matrix.index.name)
+
+    def _each(self, clean: pd.DataFrame, method: Callable[[StreamScale, np.ndarray], np.ndarray]) -> pd.DataFrame:
         values = clean.to_numpy(np.float64).T
         rows = [method(scale, row) for scale, row in zip(self.streams.values(), values, strict=True)]
-        return np.array(rows).reshape(values.shape).T
+        return pd.DataFrame(np.array(rows).reshape(values.shape).T, clean.index, clean.columns, copy=False)
 
 
 def scales_for(streams: pd.DataFrame, settings: ForecastSettings) -> tuple[Scales, timedelta]:
@@ -97,7 +132,8 @@ def fit_preparation(
     """Fit on each stream's first ``features.baseline`` of data. No row from ``before`` onwards is looked at."""
     scales, native = scales_for(streams, settings)
     seen = streams if before is None else streams.iloc[: streams.index.searchsorted(before)]
-    fitted, junk = {}, {}
+    fitted: dict[str, StreamScale] = {}
+    junk: dict[str, tuple[float, float]] = {}
     for name in seen.columns:
         first = seen[name].first_valid_index()
         baseline = seen[[name]].iloc[:0]
@@ -118,13 +154,18 @@ def fit_preparation(
             f"No stream fills {settings.features.min_coverage:.0%} of its windows in the training period. "
             "See `eruptcast inspect`; then lengthen scales.interval, or lower features.min_coverage."
         )
-    return Preparation(
+    preparation = Preparation(
         scales=scales,
         native=native,
         min_coverage=settings.features.min_coverage,
         streams=fitted,
         junk=None if keep_junk else junk,
     )
+    if settings.features.regimes is None or settings.model.name == "renewal":
+        return preparation
+    standard = preparation.standardised(preparation.clean(seen))
+    regimes = fit_input_map(standard, scales.interval, settings, settings.features.regimes)
+    return preparation.model_copy(update={"regimes": regimes})
 
 
 def _is_usable(stream: pd.DataFrame, scales: Scales, native: timedelta, settings: ForecastSettings) -> bool:

@@ -65,7 +65,7 @@ def choose_templates(data: Dataset, rows: np.ndarray, settings: ModelSettings) -
             step=step,
             shape=series[feature, ends[0] - sizes[size] + 1 : ends[0] + 1].tolist(),
         )
-        chosen.append((template, _training_values(data, feature, known, ends, sizes[size])))
+        chosen.append((template, _training_values(data, int(feature), known, ends, sizes[size])))
     return chosen
 
 

@@ -12,6 +12,7 @@ from eruptcast.models.consensus import Forest, Split, fit_forest
 from eruptcast.models.dataset import Dataset
 from eruptcast.models.hybrid import fit_hybrid, vote_features
 from eruptcast.models.predictor import Familiar, Parameters, Predictor, renewal_probability
+from eruptcast.models.regimes.inputs import regime_reach
 from eruptcast.models.renewal import Frechet, fit_frechet
 from eruptcast.models.template_inputs import add_templates
 from eruptcast.models.templates import Template
@@ -61,6 +62,7 @@ def fit_predictor(data: Dataset, rows: np.ndarray, settings: ForecastSettings) -
         if forest
         else {},
         templates=templates,
+        reach=regime_reach(data.preparation.regimes) or None,
         isotonic=isotonic,
         hybrid=hybrid,
         frechet=frechet,

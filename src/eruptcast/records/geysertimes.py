@@ -12,12 +12,12 @@ from urllib.parse import quote
 import requests
 from filelock import FileLock
 
-from eruptcast import __version__
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
 from eruptcast.records.catalogue import Catalogue
 from eruptcast.records.eruptions import geysertimes_catalogue
 from eruptcast.settings.config import Config
+from eruptcast.version import __version__
 
 CREDIT = (
     "Contains information from GeyserTimes (https://geysertimes.org), "

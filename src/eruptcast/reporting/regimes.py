@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -141,7 +142,7 @@ def _causal_strip(axis: Axes, causal: Replay) -> None:
 
 
 def _finish(figure: Figure, axes: "np.ndarray | list[Axes]", record: Record) -> Figure:
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axis in axes:
         if record.catalogue:
             mark_onsets(axis, record.catalogue.onsets, "eruption")
@@ -149,5 +150,5 @@ def _finish(figure: Figure, axes: "np.ndarray | list[Axes]", record: Record) -> 
         entries |= dict(zip(labels, handles, strict=True))
     date_axis(axes[-1])
     if entries:
-        figure.legend(entries.values(), entries, loc="outside upper right", ncols=7, frameon=False)
+        figure.legend(list(entries.values()), list(entries), loc="outside upper right", ncols=7, frameon=False)
     return figure

@@ -59,5 +59,5 @@ def mark_onsets(axis: Axes, onsets: pd.DatetimeIndex, label: str | None = None) 
     """A line at each onset within the axis's present limits."""
     limits = axis.get_xlim()
     across = axis.get_xaxis_transform()
-    axis.vlines(onsets, 0, 1, transform=across, color=COLOURS["red"], linewidth=0.9, linestyle="--", label=label)
+    axis.vlines(onsets, 0, 1, transform=across, color=COLOURS["red"], linewidth=0.9, linestyle="--", label=label or "")
     axis.set_xlim(limits)

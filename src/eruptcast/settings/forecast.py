@@ -7,6 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from eruptcast.errors import UserError
 from eruptcast.settings.base import Duration, Settings, format_duration
+from eruptcast.settings.regimes import MapSettings
 from eruptcast.settings.templates import FEWEST_POINTS, MOST_POINTS, PAPER_LENGTHS
 
 
@@ -27,6 +28,13 @@ class FeatureSettings(Settings):
     min_coverage: float = Field(0.8, gt=0, le=1)
     calculators: str | dict[str, list[dict[str, Any]] | None] = "paper"
     """`paper`, `comprehensive`, `efficient`, `minimal`, or tsfresh's mapping of calculators to parameters."""
+    regimes: MapSettings | None = None
+    """`true`, or a regime map's keys: the map's causal reading joins the features. It is frozen before the test."""
+
+    @field_validator("regimes", mode="before")
+    @classmethod
+    def _switched(cls, regimes: Any) -> Any:
+        return ({} if regimes else None) if isinstance(regimes, bool) else regimes
 
 
 class ModelSettings(Settings):

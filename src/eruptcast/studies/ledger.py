@@ -103,7 +103,7 @@ class Ledger:
         for key, values in self.space.items():
             stored = frozen.params[key]
             params[key] = stored if isinstance(values, Range) else next(x for x in values if label(x) == stored)
-        outcome = notes.get("outcome", "failed") if frozen.state.is_finished() else "running"
+        outcome: Any = notes.get("outcome", "failed") if frozen.state.is_finished() else "running"
         if STATES[outcome] != frozen.state:  # ended by hand, in a dashboard
             outcome = "failed"
         curve = tuple(value for _, value in sorted(frozen.intermediate_values.items()))

@@ -27,6 +27,7 @@ from eruptcast.studies.faults import Fault, faults
 
 SCORES = ["auc", "auc_consensus", "brier_skill", "share_forecast"]
 _MOST_SIZES = 40
+_LEAST_SHARE_SCORED = 0.1  # the few forecasts before a fault is noticed would make a meaningless score
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +128,10 @@ class Bench:
             given.assign(present=0.0) if given.empty else given, onsets, since=self.fold.start
         )
         truth = sound.loc[sound["status"] != "erupting", ["time", "label", CLIMATOLOGY]]
-        return _row(fault.name, draw, quick_metrics(truth.merge(forecast, on="time")))
+        scores = quick_metrics(truth.merge(forecast, on="time"))
+        if "auc" not in scores or scores["share_forecast"] < _LEAST_SHARE_SCORED:
+            scores = {"share_forecast": scores["share_forecast"]}
+        return _row(fault.name, draw, scores)
 
 
 def usual_intervals(scales: Scales) -> list[timedelta]:

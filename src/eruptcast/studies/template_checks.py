@@ -14,7 +14,7 @@ from eruptcast.models.correlations import trailing_correlation
 from eruptcast.studies.template_plan import Length, Plan
 
 _SAME_TEMPLATE = ["stream", "length_hours", "eruption", "ks_statistic", "median_correlation"]
-_HIGHEST_DEGREE = 3
+_HIGHEST_DEGREE = 7
 _SPAN_IN_LONGEST_LENGTHS, _MOST_SPAN_POINTS = 1.5, 600
 _ROUNDING_SHARE = 1e-4
 

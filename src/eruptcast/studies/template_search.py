@@ -86,7 +86,7 @@ def search_shifted(series: np.ndarray, plan: Plan, count: int, fdr: float, *, n_
     for number, shift in enumerate(shifts):
         n_tested = sum(part[number][0] for part in parts)
         adjusted = benjamini_yekutieli(np.concatenate([part[number][1] for part in parts]), n_tested)
-        found.append((shift * plan.grid / HOUR, n_tested, int((adjusted <= fdr).sum())))
+        found.append((int(shift) * plan.grid / HOUR, n_tested, int((adjusted <= fdr).sum())))
     return pd.DataFrame(found, columns=["shift_hours", "n_tested", "n_significant"])
 
 

@@ -23,7 +23,9 @@ from eruptcast.tracking.runs import Run
 
 EXAMPLE_INPUT, EXAMPLE_OUTPUT = "example_input.parquet", "example_output.parquet"
 # Never eruptcast itself: the model carries that code, and a stranger could own the name on a public index.
-_REQUIRED = "mlflow joblib numba numpy pandas platformdirs pyarrow pydantic scikit-learn scipy skops tqdm tsfresh"
+_REQUIRED = (
+    "mlflow joblib numba numpy pandas platformdirs pyarrow pydantic scikit-learn scipy skops threadpoolctl tqdm tsfresh"
+)
 _OUTPUT_TYPES = {"f": "double", "b": "boolean", "i": "long", "M": "datetime"}
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from eruptcast import __version__
+from eruptcast.version import __version__
 
 PACKAGE = Path(__file__).parents[1]
 PROCESS_TAG = "eruptcast.process"

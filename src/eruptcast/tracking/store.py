@@ -17,6 +17,7 @@ from sqlalchemy.exc import OperationalError
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
 
+StoreError = MlflowException
 _SQLITE = "sqlite:///"
 _ROOT_TAG = "eruptcast.artifact_root"
 _ABSOLUTE_PATHS = (
@@ -49,7 +50,7 @@ class Store:
     def experiment_id(self, name: str) -> str:
         with self.lock():
             if self.client.get_experiment_by_name(name) is None:
-                location = self.folder and (self.folder / "artifacts").as_uri()
+                location = (self.folder / "artifacts").as_uri() if self.folder else None
                 with unless_it_exists():
                     self.client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
         experiment = self.client.get_experiment_by_name(name)

@@ -1,7 +1,6 @@
 """`features`: write the feature matrix that a forecaster would learn from."""
 
 from eruptcast.errors import UserError
-from eruptcast.features.matrix import feature_matrix
 from eruptcast.features.windows import issue_times
 from eruptcast.models.dataset import feature_columns
 from eruptcast.models.preparation import fit_preparation
@@ -20,16 +19,9 @@ def run(config: Config) -> Result:
         record.streams, config, before=config.validation.test_start, keep_junk=config.site.keep_junk
     )
     clean, scales = preparation.clean(record.streams), preparation.scales
-    matrix = feature_matrix(
-        preparation.scaled(clean),
-        issue_times(clean.index, scales.interval, scales.window, scales.step),
-        interval=scales.interval,
-        window=scales.window,
-        columns=feature_columns(preparation, config),
-        min_coverage=preparation.min_coverage,
-        n_jobs=config.n_jobs,
-        cache=config.cache,
-    )
+    times = issue_times(clean.index, scales.interval, scales.window, scales.step)
+    names = feature_columns(preparation, config)
+    matrix = preparation.features(clean, times, names, n_jobs=config.n_jobs, cache=config.cache, dtype=float)
     write_table(matrix, output)
     rows, columns = matrix.shape
     scaling = {name: scale.method for name, scale in preparation.streams.items()}

@@ -3,7 +3,6 @@
 from typing import Any
 
 import pandas as pd
-from mlflow.exceptions import MlflowException
 
 from eruptcast.errors import UserError
 from eruptcast.scoring.gates import Gate, champion_gate, evidence_gates, likeness_gate
@@ -12,7 +11,7 @@ from eruptcast.settings.promotion import PromoteSettings
 from eruptcast.tracking.checking import example_gate
 from eruptcast.tracking.registry import CHALLENGER, CHAMPION, Version, aliases, find_version, model_name, move_champion
 from eruptcast.tracking.runs import open_run
-from eruptcast.tracking.store import Store, open_store
+from eruptcast.tracking.store import Store, StoreError, open_store
 from eruptcast.workflows.naming import chosen_model
 from eruptcast.workflows.result import Result, Table
 
@@ -71,6 +70,6 @@ def _against(store: Store, version: Version, champion: Version, settings: Promot
         return [alike, Gate("champion", True, "not compared: the champion has retrospective evidence only")]
     try:
         own, other = (pd.read_parquet(open_run(store, v.run_id).path("forecast.parquet")) for v in (version, champion))
-    except (OSError, MlflowException):
+    except (OSError, StoreError):
         return [alike, Gate("champion", False, "not compared: a run's forecast.parquet is gone")]
     return [alike, champion_gate(own, other, settings)]

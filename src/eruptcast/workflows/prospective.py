@@ -19,7 +19,8 @@ def log_outcomes(
     ledger: Ledger, deployed: Deployed, record: Record, issued: pd.DataFrame, now: pd.Timestamp, late: timedelta
 ) -> dict[str, float]:
     """``issued`` holds this version's rows. Rows from a set clock are scored as a `replay`, never as `prospective`."""
-    model, metrics = deployed.model, {}
+    model = deployed.model
+    metrics: dict[str, float] = {}
     if not isinstance(model, Forecaster) or issued.empty:
         return {}
     for replay, rows in issued.groupby("replay") if record.catalogue is not None else ():

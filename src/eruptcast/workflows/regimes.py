@@ -134,7 +134,8 @@ def _regimes_in(tracked: "Run", job: Job, tuning: Sequence["Section"] = ()) -> R
     version = release(tracked, model, example, f"{record.name}-regimes", card, {"verdict": verdict(study)})
 
     shown: list[str | Table] = [_table("Regimes (retrospective)", regimes.drop(columns=["cluster", "days"]), record)]
-    data = {**tracked.identity, "site": record.name, **labelled, "regimes": _rows(chosen), "causal": None}
+    data: dict[str, Any] = {**tracked.identity, "site": record.name, **labelled}
+    data |= {"regimes": _rows(chosen), "causal": None}
     data |= {"background": (causal if causal and chosen is not regimes else study).map.background}
     if causal:
         found = {name: _rows(getattr(causal, name)) for name in ("regimes", "changes", "unfamiliar")}

@@ -1,6 +1,7 @@
 """What a command hands back."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 
@@ -15,6 +16,6 @@ class Table:
 class Result:
     data: dict[str, Any]
     """The object that ``--json`` prints and the Python API returns."""
-    shown: list[str | Table] = field(default_factory=list)
+    shown: Sequence[str | Table] = ()
     """What a person at a terminal sees."""
     exit_code: int = 0

@@ -9,7 +9,7 @@ from eruptcast.features.scales import resolve_scales
 from eruptcast.models.preparation import scales_for
 from eruptcast.records.grid import format_time
 from eruptcast.settings.config import Config
-from eruptcast.studies.stress import Bench, summarise
+from eruptcast.studies.stress import SCORES, Bench, summarise
 from eruptcast.workflows.compose import with_values
 from eruptcast.workflows.result import Result, Table
 from eruptcast.workflows.train import plan_job
@@ -38,7 +38,8 @@ def run(config: Config) -> Result:
     from eruptcast.workflows.evidence import log_figures
     from eruptcast.workflows.tracked import how_to_open, tracked_run
 
-    metrics, tables, sections, shown = {}, {}, [], []
+    metrics: dict[str, float] = {}
+    tables, sections, shown = {}, [], []
     with tracked_run("stress", config, record) as tracked:
         data, (fold,) = job.prepare()
         bench = Bench(job.streams, data, fold, config)
@@ -52,13 +53,23 @@ def run(config: Config) -> Result:
                 found = child.metrics(_flat(summary))
                 tables[study] = child.path("summary.csv")
             metrics |= tracked.metrics({f"{study}/{key}": value for key, value in found.items()})
-            sections.append(Section(_WORDS[study], table=summary, figures={"Means and deviations over draws.": image}))
-            shown.append(Table(_WORDS[study], list(summary.columns), summary.astype(object).to_numpy().tolist()))
+            brief = _brief(summary)
+            sections.append(Section(_WORDS[study], table=brief, figures={"Means and deviations over draws.": image}))
+            shown.append(Table(_WORDS[study], list(brief.columns), brief.to_numpy().tolist()))
         count = len(data.catalogue.between(fold.start))
         period = f"Every case is tested on the {count} eruptions from {format_time(fold.start)} UTC, with no refit."
         tracked.text("report.html", render_study(f"{record.name}: stress tests", record, period, sections))
     data_out = {**tracked.identity, "simulated": record.simulated, "metrics": metrics, "tables": tables}
     return Result(data_out, [*shown, "SIMULATED DATA. " * record.simulated + period, how_to_open(tracked, config)])
+
+
+def _brief(summary: pd.DataFrame) -> pd.DataFrame:
+    """Each score as its mean and deviation in one cell."""
+    brief = summary[["case"]].astype(str)
+    for name in summary.columns.intersection(SCORES):
+        means, deviations = summary[name].map("{:.2f}".format), summary[f"{name}_sd"].map(" ± {:.2f}".format)
+        brief[name] = (means + deviations.where(summary[f"{name}_sd"].notna(), "")).where(summary[name].notna(), "-")
+    return brief
 
 
 def _flat(summary: pd.DataFrame) -> dict[str, float]:

@@ -47,6 +47,7 @@ def prepare(config: Config, record: Record) -> tuple[pd.DataFrame, Preparation, 
             "A template is a stretch of a stream's feature before an eruption. Give both site.streams=FILE and "
             "site.eruptions=FILE."
         )
+    config = with_values(config, {"features.regimes": None})  # they change too slowly to have a shape
     holdout = config.validation.model_copy(update={"name": "holdout"})
     test_start = folds_for(record.streams, record.catalogue, config, holdout)[0].start
     preparation = fit_preparation(record.streams, config, before=test_start, keep_junk=config.site.keep_junk)

@@ -105,7 +105,7 @@ class _Crew:
                 close_children(self.parent, "trial", abandoned.number)
                 self.ledger.end(replace(abandoned, outcome="lost", reason="Its process died."))
             trials, settings, goals = self.ledger.trials(), self.settings, self.ledger.goals
-            counts = Counter(trial.outcome for trial in trials)
+            counts = Counter[str](trial.outcome for trial in trials)
             hopeless = counts["skipped"] >= max(_FEWEST_SKIPS, _MOST_SKIPS_PER_TRIAL * settings.trials)
             if hopeless or sum(counts[outcome] for outcome in _COUNTED) >= settings.trials:
                 return False

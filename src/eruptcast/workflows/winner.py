@@ -64,7 +64,7 @@ def conclude(search: Search, plan: Plan) -> Result:
         "report": run.path("report.html"),
     }
     sides = side_by_side(metrics, settings)
-    lines = [
+    lines: list[str | Table] = [
         f"Trial {best.number} won: {' '.join(f'{key}={shown(value)}' for key, value in best.params.items())}",
         evidence_table(metrics, record),
         Table("Inner folds and the test period", list(sides.columns), sides.to_numpy().tolist()),

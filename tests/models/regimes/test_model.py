@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 from eruptcast.errors import UserError
 from eruptcast.models.kinds import load_folder
-from eruptcast.models.regimes import RegimeModel
+from eruptcast.models.regimes.model import RegimeModel
 from tests.support.tremor import ROWS_PER_DAY, day, steps
 
 STREAMS = steps((25, 50), (20, 150), (25, 50), (2, np.nan), (8, 50), (15, 150), (12, 3000))

@@ -25,7 +25,7 @@ def cluster_neurons(
 
     used = np.unique(neurons[np.unique(winners)], axis=0)
     stand_ins = cdist(neurons, used).argmin(axis=1)
-    points = np.linalg.qr((used - used.mean(axis=0)).T, mode="r").T  # the same distances, in few dimensions
+    points = np.linalg.qr((used - used.mean(axis=0)).T).R.T  # the same distances, in few dimensions
     groupings, rows = [], []
     for count in sorted({min(count, len(used)) for count in ([k] if k else VOTED_KS)}):
         with _thread_pools().limit(limits=1, user_api="openmp"):  # threads only wait for each other on so few points

@@ -81,7 +81,7 @@ class RegimeModel:
     """Of each cluster, and last of the unfamiliar windows."""
     about: dict[str, Any] = field(default_factory=dict)
     n_jobs: int = -1
-    kind: str = "regimes"
+    kind: ClassVar[str] = "regimes"
     uses_history: ClassVar[bool] = False
 
     @classmethod
@@ -166,8 +166,7 @@ class RegimeModel:
 
 
 def _standard(preparation: Preparation, streams: pd.DataFrame) -> pd.DataFrame:
-    """Deviations from the baseline; of the logarithm, for an amplitude, so that its level and texture stay apart."""
     clean = preparation.clean(as_streams(streams))
     if not len(clean):
         raise UserError("The data is shorter than one of the model's intervals.")
-    return pd.DataFrame(preparation.standardised(clean), clean.index, clean.columns, copy=False)
+    return preparation.standardised(clean)

@@ -39,7 +39,7 @@ class FeatureSpace(Settings):
         if not len(kept):
             raise UserError("No feature varies from window to window, so the streams are constant. See `inspect`.")
         spread = np.where(upper - lower > rounding, (upper - lower) / 1.349, (most - least) / 2)[kept]
-        names, scaled = [columns[place] for place in kept], _compress(values[:, kept], centre[kept], spread)
+        names, scaled = [columns[place] for place in kept.tolist()], _compress(values[:, kept], centre[kept], spread)
         weights = np.ones(len(kept)) if lags is None else _lasting(scaled, slots, lags) * np.sqrt(_balance(names))
         return cls(
             columns=names,

@@ -16,7 +16,6 @@ import tenacity
 from obspy.clients.fdsn import Client
 from obspy.clients.fdsn.header import FDSNException, FDSNNoDataException, FDSNRedirectException
 
-from eruptcast import __version__
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
 from eruptcast.records.waveforms.channels import channel_pattern, channels_of, choose_channel
@@ -25,6 +24,7 @@ from eruptcast.records.waveforms.reading import read_traces, segments_of
 from eruptcast.records.waveforms.segments import SECOND, Segment, Span, in_order
 from eruptcast.settings.site import SiteSettings
 from eruptcast.settings.waveforms import FdsnSettings
+from eruptcast.version import __version__
 
 MOST_CONNECTIONS = 4  # Data centres turn away clients that open many.
 _MOST_REQUESTS = 4  # for the gaps of one day

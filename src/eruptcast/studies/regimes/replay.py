@@ -72,7 +72,7 @@ def trace(reading: Reading, shortest: int, lag: int) -> tuple[np.ndarray, list[t
     labels, departures = np.full(len(reading.cluster), NONE), []
     present = np.flatnonzero(reading.cluster != NONE)
     standing, since, first, flagged = NONE, 0, NONE, NONE
-    for row, place in enumerate(present):
+    for row, place in enumerate(present.tolist()):
         leading, regime = reading.dominant[place], reading.regime[place]
         if row and place - present[row - 1] > shortest:
             since = row

@@ -46,6 +46,8 @@ def plan_transfer(sites: Sequence[Site], settings: ForecastSettings, transfer: T
         raise UserError("A pooled model is a consensus on the streams, and model=renewal reads none. Leave it out.")
     if settings.model.n_templates:
         raise UserError("A pooled model takes no templates, which belong to one site. Set model.n_templates=0.")
+    if settings.features.regimes:
+        raise UserError("A pooled model takes no regimes, which belong to one site. Set features.regimes=null.")
     make_learner(settings.model)
     if "pools" not in transfer.studies and transfer.pool in _members(sites):
         sites = [sites[place] for place in _members(sites)[transfer.pool]]
