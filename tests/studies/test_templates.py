@@ -79,7 +79,7 @@ def test_a_planted_shape_comes_out_on_top(study):
     assert study.n_significant > 10 * study.shifted["n_significant"].max()
 
 
-@pytest.mark.parametrize(("stream", "hours", "window"), [("mf", 6, "6h"), ("hf", 12, "3h"), ("mf", 24, "24h")])
+@pytest.mark.parametrize(("stream", "hours", "window"), [("mf", 6, "3h"), ("hf", 12, "3h"), ("mf", 24, "24h")])
 def test_a_planted_texture_gives_its_stream_and_length(stream, hours, window):
     found = study_of(*geyser(precursor_stream=stream, precursor_length=f"{hours}h"), config_of(window, n_shifts=1))
     assert (found.table["stream"][0], found.best_stream) == (stream, stream)

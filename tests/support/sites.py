@@ -17,6 +17,11 @@ QUICK = [
     "model.n_classifiers=5",
     "n_jobs=1",
 ]
+POOL = [
+    *QUICK,
+    *("features.baseline=10d", "model.n_classifiers=10", "validation.n_bootstrap=100", "transfer.windows=24"),
+    *("transfer.simulation.n_sites=6", "transfer.simulation.mean_length=70d"),
+]
 SMALL_SITE = [f"site.simulation.{key}={value}" for key, value in SMALL.items()]
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from eruptcast.features.scales import HOUR, Scales
 from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure
-from eruptcast.scoring.baselines import CLIMATOLOGY
+from eruptcast.scoring.baselines import CLIMATOLOGY, PREFIX
 from eruptcast.settings.base import format_duration
 
 _MOST_PANELS, _PANEL_COLUMNS, _HORIZONS_SHOWN = 30, 5, 4
@@ -67,4 +67,24 @@ def eruption_panels(table: pd.DataFrame, outcomes: pd.DataFrame, scales: Scales)
     if len(shown) < len(outcomes):
         figure.suptitle(f"The last {len(shown)} of {len(outcomes)} eruptions", x=0.01, ha="left", fontsize=10)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
+    return figure
+
+
+def close_up_figure(table: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales) -> Figure:
+    """The last test eruption's cycle, beside the renewal and static forecasts. It is the last, not the best."""
+    figure, (axis,) = new_figure(size=(11, 3.4))
+    tested = onsets[onsets <= table["time"].iloc[-1] + scales.horizon]
+    start = min(tested[-2:][0], tested[-1] - _HORIZONS_SHOWN * scales.horizon)
+    part = table[table["time"].between(start, tested[-1] + scales.horizon)]
+    lines = {
+        "probability": ("this model", "-"),
+        PREFIX + "renewal": ("Fréchet renewal", "-."),
+        CLIMATOLOGY: ("climatology", ":"),
+    }
+    for column, (name, dash) in lines.items():
+        axis.plot(part["time"].to_numpy("datetime64[ns]"), part[column], linestyle=dash, label=name)
+    axis.set(ylabel=f"P(onset within {format_duration(scales.horizon)})", ylim=(0, None))
+    mark_onsets(axis, tested[-2:], "eruption")
+    date_axis(axis)
+    figure.legend(loc="outside upper right", ncols=4, frameon=False)
     return figure

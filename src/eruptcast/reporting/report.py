@@ -90,6 +90,7 @@ def score_sections(evidence: Evidence, images: Mapping[str, bytes]) -> list[Sect
             outcomes,
             {
                 "The approach to each test eruption. The grey band is the horizon.": images.get("eruptions"),
+                "The last test eruption, beside the simplest forecasts.": images.get("close_up"),
                 "What an alert at each threshold would have meant.": images.get("ppv"),
             },
         ),

@@ -37,6 +37,8 @@ def roc_figure(scored: pd.DataFrame, metrics: Mapping[str, float]) -> Figure:
     columns |= {baseline_words(name): name for name in rivals if name.count("/") == 1 and name in scored}
     draw_roc(curves, {words: (labels, scored[column].to_numpy()) for words, column in columns.items()})
 
+    if len(alone := [name for name in rivals if name.count("/") == 2]) == 1:  # one stream's is the best one's too
+        rivals.remove(alone[0])
     rivals = sorted(rivals, key=lambda name: -metrics[f"{name}/brier_skill"])[:_MOST_BARS]
     skills = [metrics["brier_skill"], *(metrics[f"{name}/brier_skill"] for name in rivals)]
     names = ["this model", *(plain(baseline_words(name)) for name in rivals)]

@@ -99,6 +99,11 @@ class Run:
             figure.savefig(path, pil_kwargs={"compress_level": 3})
             return path.read_bytes()
 
+    def figures(self) -> dict[str, str]:
+        """The path of each figure that has been logged, by its name."""
+        logged = self.store.client.list_artifacts(self.run_id, "figures")
+        return {Path(item.path).stem: self.path(item.path) for item in logged}
+
     def path(self, name: str) -> str:
         """An artifact's path on this machine. One on a server is fetched into the cache folder."""
         root = self.store.client.get_run(self.run_id).info.artifact_uri

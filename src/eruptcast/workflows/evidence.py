@@ -14,7 +14,7 @@ from eruptcast.records.grid import format_time
 from eruptcast.records.quality import Finding, inspect_record
 from eruptcast.records.site import Record
 from eruptcast.reporting.explanations import importance_figures
-from eruptcast.reporting.forecasts import eruption_panels, timeline_figure
+from eruptcast.reporting.forecasts import close_up_figure, eruption_panels, timeline_figure
 from eruptcast.reporting.pages import markdown_text
 from eruptcast.reporting.quality import quality_figures
 from eruptcast.reporting.report import Report, comparison, render_report
@@ -73,6 +73,7 @@ def log_scores(
     figures = {
         "timeline": timeline_figure(table, onsets, scales),
         "eruptions": eruption_panels(table, evidence.outcomes, scales),
+        "close_up": close_up_figure(table, onsets, scales),
         "roc": roc_figure(scored, evidence.metrics),
         "calibration": calibration_figure(scored),
         "ppv": ppv_figure(scored),

@@ -21,6 +21,10 @@ _WORDS = {
     "interval": "The sampling interval",
     "faults": "Faults in the test data, met by a model that was trained on sound data",
 }
+_WHOLE_CATALOGUE = (
+    "At every training size the hybrid still reads all earlier onsets, so the raw consensus is the guide to a site "
+    "with few eruptions."
+)
 
 
 def run(config: Config) -> Result:
@@ -39,6 +43,7 @@ def run(config: Config) -> Result:
     from eruptcast.workflows.tracked import how_to_open, tracked_run
 
     metrics: dict[str, float] = {}
+    figures: dict[str, str] = {}
     tables, sections, shown = {}, [], []
     with tracked_run("stress", config, record) as tracked:
         data, (fold,) = job.prepare()
@@ -52,15 +57,21 @@ def run(config: Config) -> Result:
                 image = log_figures(child, record, {study: stress_figure(study, summary)})[study]
                 found = child.metrics(_flat(summary))
                 tables[study] = child.path("summary.csv")
+                figures |= child.figures()
             metrics |= tracked.metrics({f"{study}/{key}": value for key, value in found.items()})
             brief = _brief(summary)
             sections.append(Section(_WORDS[study], table=brief, figures={"Means and deviations over draws.": image}))
             shown.append(Table(_WORDS[study], list(brief.columns), brief.to_numpy().tolist()))
         count = len(data.catalogue.between(fold.start))
         period = f"Every case is tested on the {count} eruptions from {format_time(fold.start)} UTC, with no refit."
+        if "training_size" in studies and config.model.name == "hybrid":
+            period += f" {_WHOLE_CATALOGUE}"
         tracked.text("report.html", render_study(f"{record.name}: stress tests", record, period, sections))
     data_out = {**tracked.identity, "simulated": record.simulated, "metrics": metrics, "tables": tables}
-    return Result(data_out, [*shown, "SIMULATED DATA. " * record.simulated + period, how_to_open(tracked, config)])
+    return Result(
+        data_out | {"figures": figures},
+        [*shown, "SIMULATED DATA. " * record.simulated + period, how_to_open(tracked, config)],
+    )
 
 
 def _brief(summary: pd.DataFrame) -> pd.DataFrame:

@@ -114,4 +114,5 @@ def train_in(tracked: "Run", job: Job) -> dict[str, Any]:
         "metrics": metrics,
         "forecast": tracked.path("forecast.parquet"),
         "report": tracked.path("report.html"),
+        "figures": tracked.figures(),
     }

@@ -69,7 +69,8 @@ def trace(reading: Reading, shortest: int, lag: int) -> tuple[np.ndarray, list[t
     and the clusters before and after. It is flagged when the regime's cluster stops dominating, and closed when
     that cluster returns or another is confirmed.
     """
-    labels, departures = np.full(len(reading.cluster), NONE), []
+    labels = np.full(len(reading.cluster), NONE)
+    departures: list[tuple[int, ...]] = []
     present = np.flatnonzero(reading.cluster != NONE)
     standing, since, first, flagged = NONE, 0, NONE, NONE
     for row, place in enumerate(present.tolist()):
