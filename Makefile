@@ -21,7 +21,7 @@ lint: .venv/.tools
 	$(BIN)/lint-imports
 
 bench: .venv/.tools
-	$(BIN)/python benchmarks/width.py $(ARGS)
+	$(BIN)/python -m benchmarks.width $(ARGS)
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

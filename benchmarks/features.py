@@ -7,7 +7,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.timing import timed
 from eruptcast.features.matrix import extract_features, feature_matrix
 from eruptcast.features.vocabulary import feature_names
 from eruptcast.features.windows import issue_times
@@ -32,17 +32,6 @@ def simulate(rows: int, streams: int = 1) -> pd.DataFrame:
     """Positive, skewed and autocorrelated, as seismic amplitudes are."""
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, streams))).add_prefix("s")
     return np.exp(2 * noise.ewm(alpha=0.2).mean()).set_axis(pd.date_range("1970", periods=rows, freq=MINUTE, tz="UTC"))
-
-
-def best(work: Callable[[], Any], repeats: int = 3) -> tuple[float, float, Any]:
-    """The least wall and CPU seconds of a few runs, and the result."""
-    walls, cpus = [], []
-    for _ in range(repeats):
-        wall, cpu = time.perf_counter(), time.process_time()
-        result = work()
-        walls.append(time.perf_counter() - wall)
-        cpus.append(time.process_time() - cpu)
-    return min(walls), min(cpus), result
 
 
 def peer(module: Any, frame: pd.DataFrame, samples: int, count: int, n_jobs: int) -> Callable[[], pd.DataFrame]:
@@ -64,11 +53,11 @@ def against_peers() -> None:
         frame = simulate(count * samples)
         ours = partial(extract_features, frame, samples * MINUTE, samples * MINUTE)
         with threadpool_limits(1):
-            _, cpu, values = best(partial(ours, n_jobs=1))
-            _, python_cpu, expected = best(peer(tsfresh, frame, samples, python_count, 0), 2)
-            rust_cpu = best(peer(tsfresh_rs, frame, samples, rust_count, 1))[1]
-        one, every = cpu / count, best(partial(ours, n_jobs=cores))[0] / count
-        rust_every = best(peer(tsfresh_rs, frame, samples, rust_count, cores))[0] / rust_count
+            values, _, cpu = timed(partial(ours, n_jobs=1), 3)
+            expected, _, python_cpu = timed(peer(tsfresh, frame, samples, python_count, 0), 2)
+            rust_cpu = timed(peer(tsfresh_rs, frame, samples, rust_count, 1), 3)[2]
+        one, every = cpu / count, timed(partial(ours, n_jobs=cores), 3)[1] / count
+        rust_every = timed(peer(tsfresh_rs, frame, samples, rust_count, cores), 3)[1] / rust_count
         equal = np.isclose(values[:python_count], expected[values.columns], rtol=1e-6, atol=0, equal_nan=True).mean()
         print(
             f"{samples:7,}{one * 1e3:8.3f}{ratio(python_cpu / python_count, one)}{ratio(rust_cpu / rust_count, one)} |"
@@ -87,17 +76,17 @@ def forecasts_and_cache() -> None:
     matrix = partial(feature_matrix, interval=MINUTE, window=DAY, min_coverage=0.8, n_jobs=1)
     for count in (100, 300):
         chosen = np.random.default_rng(0).choice(columns, count, replace=False).tolist()
-        cpu = best(partial(matrix, frame[-1800:], times[-7:], columns=chosen), 20)[1]
+        cpu = timed(partial(matrix, frame[-1800:], times[-7:], columns=chosen), 20)[2]
         print(f"A live forecast, 7 windows of 1,440 samples and {count} features of 4 streams: {cpu * 1e3:.1f} ms")
     with tempfile.TemporaryDirectory() as folder:
         cached = partial(matrix, frame, times, columns=columns, cache=CacheSettings(folder=folder))
-        cold, warm = best(cached, 1)[1], best(cached)[1]
+        cold, warm = timed(cached)[2], timed(cached, 3)[2]
     print(f"20 days of 4 streams: {cold:.2f} s computed and stored, {warm:.3f} s from the cache ({cold / warm:.0f}x)")
 
 
 def first_window(samples: int) -> None:
     """Run in a new process, so that it compiles or loads the kernels."""
-    cpu = best(partial(extract_features, simulate(samples), samples * MINUTE, MINUTE), 1)[1]
+    cpu = timed(partial(extract_features, simulate(samples), samples * MINUTE, MINUTE))[2]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(json.dumps([cpu, peak]))
 
@@ -106,7 +95,8 @@ def new_processes() -> None:
     with tempfile.TemporaryDirectory() as kernels:
         for samples, state in ((1440, "compiling"), (1440, "loading"), (50_000, "loading")):
             output = subprocess.check_output(
-                [sys.executable, __file__, str(samples)], env=os.environ | {"NUMBA_CACHE_DIR": kernels}
+                [sys.executable, "-m", "benchmarks.features", str(samples)],
+                env=os.environ | {"NUMBA_CACHE_DIR": kernels},
             )
             cpu, peak = json.loads(output)
             print(f"A process's first window of {samples:,} samples, {state} kernels: {cpu:.1f} s, {peak / 1e6:.0f} MB")

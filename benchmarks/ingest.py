@@ -5,8 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +12,7 @@ import joblib
 import numpy as np
 import obspy
 
+from benchmarks.timing import seconds
 from eruptcast.records.waveforms import ingest_site
 from eruptcast.settings.config import Config
 
@@ -55,15 +54,6 @@ def ours(root: Path, days: int, cores: int, preset: str) -> np.ndarray:
         return ingest_site(Config.model_validate(values)).to_numpy()
 
 
-def best_s(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats + 1):  # The first run starts workers and loads the kernels.
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times[1:])
-
-
 def peak_mb(root: Path, days: int) -> float:
     """The peak resident memory of the command, whose workers are threads for a job of this size."""
     keys = [
@@ -90,9 +80,9 @@ def main() -> None:
         print(f"Simulated data. Largest difference from plain ObsPy after the first row: {difference:.1e}")
         every = os.cpu_count() or 1
         for days, cores, repeats in ((1, 1, 5), (min(4 * every, 30), every, 2)):
-            theirs = best_s(partial(plain, paths[:days], cores), repeats)
+            theirs = seconds(partial(plain, paths[:days], cores), repeats)
             for preset in ("papers", "standard"):
-                taken = best_s(partial(ours, root, days, cores, preset), repeats)
+                taken = seconds(partial(ours, root, days, cores, preset), repeats)
                 print(
                     f"{days} days on {cores} cores, ingest.preset={preset}: {taken:.3f} s; "
                     f"plain ObsPy {theirs:.3f} s; {theirs / taken:.1f}x"

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +19,7 @@ from scipy.signal import lfilter
 from scipy.stats import gaussian_kde
 from threadpoolctl import threadpool_limits
 
+from benchmarks.timing import seconds
 from eruptcast.models.regimes.density import density, runs
 from eruptcast.models.regimes.map import fit_map
 from eruptcast.models.regimes.model import prepare
@@ -33,12 +33,6 @@ from eruptcast.studies.regimes.replay import replay
 
 PAPER_WINDOWS, PAPER_FEATURES = 9131, 759
 SEEDS = range(100, 110)
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def speed() -> None:
@@ -63,7 +57,7 @@ def speed() -> None:
             lambda: [gaussian_kde(slots[labels == number])(slots) for number in range(5)],
         ),
     ):
-        spent, peer_spent = cpu_seconds(ours), cpu_seconds(theirs)
+        spent, peer_spent = seconds(ours), seconds(theirs)
         print(f"{task:<28}{spent:8.3f} s   {name} {peer_spent:.2f} s ({peer_spent / spent:.0f}x)")
     errors = map_errors(points, fit_som(points, 5))[0], peer.quantization_error(points)
     print("quantisation error: {:.2f}, and MiniSom's {:.2f}\n".format(*errors))
@@ -122,7 +116,9 @@ def write_paper_case(path: str) -> None:
 def paper_case() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "rsam.parquet"))
-        subprocess.run([sys.executable, __file__, "--write", path], check=True)  # apart, to keep its memory out
+        subprocess.run(
+            [sys.executable, "-m", "benchmarks.regimes", "--write", path], check=True
+        )  # apart, to keep its memory out
         command = [sys.executable, "-m", "eruptcast", "regimes", f"site.streams={path}", "n_jobs=2", "--json"]
         environment = os.environ | {"ERUPTCAST_CACHE": folder, "MLFLOW_TRACKING_URI": ""}
         start = time.perf_counter()

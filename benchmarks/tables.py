@@ -1,7 +1,6 @@
 """Time the table reader and writer beside pandas, on simulated streams of Steamboat's size."""
 
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.timing import timed
 from eruptcast.records.catalogue import Catalogue
 from eruptcast.records.grid import regularise
 from eruptcast.records.output import write_table
@@ -22,13 +22,7 @@ ISO = "%Y-%m-%dT%H:%M:%SZ"
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The best of a few runs, summed over threads, so that neither side gains from a second core."""
-    spent = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        spent.append(time.process_time() - start)
-    return min(spent)
+    return timed(work, repeats)[2]
 
 
 def pandas_read(path: Path, engine: Any, **spelling: Any) -> pd.DataFrame:

@@ -6,12 +6,9 @@
 import argparse
 import itertools
 import resource
-import time
 from collections import Counter
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
-from typing import TypeVar
 
 import joblib
 import numpy as np
@@ -20,6 +17,7 @@ from scipy.signal import lfilter
 from scipy.stats import ks_2samp
 from threadpoolctl import threadpool_limits
 
+from benchmarks.timing import timed
 from eruptcast.features.scales import HOUR, Scales
 from eruptcast.records.simulate import simulate_site
 from eruptcast.records.site import Record
@@ -33,7 +31,6 @@ from eruptcast.workflows.templates import prepare
 
 DAYS, ERUPTIONS, FEATURES, CORES = 305, 31, 2800, 2
 LOOP_FEATURES = 24
-Outcome = TypeVar("Outcome")
 
 
 def template_loop(
@@ -66,11 +63,6 @@ def loop_over_lengths(plan: Plan, series: np.ndarray) -> tuple[np.ndarray, float
     with threadpool_limits(1):
         found, _, cpu = timed(lambda: np.array([task(one.points, one.stride) for one in plan.lengths]))
     return found, cpu
-
-
-def timed(work: Callable[[], Outcome]) -> tuple[Outcome, float, float]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    return work(), time.perf_counter() - wall, time.process_time() - cpu
 
 
 def steamboat_sized() -> tuple[np.ndarray, Plan]:

@@ -6,15 +6,14 @@
 import argparse
 import os
 import resource
-import tempfile
 import time
-from contextlib import chdir
 from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
 import eruptcast
+from benchmarks.timing import fresh_folder, timed
 from eruptcast.features.sets import SETS
 from eruptcast.records.simulate import simulate_site
 from eruptcast.settings.simulation import SimulationSettings
@@ -50,20 +49,17 @@ def main() -> None:
         "mean_length": f"{years * 365.25 / sites:.0f}d",
         "mean_eruptions": PAPER_ERUPTIONS / PAPER_SITES,
     }
-    os.environ.pop("MLFLOW_TRACKING_URI", None)
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        wall, cpu = time.perf_counter(), time.process_time()
-        run = eruptcast.transfer("experiment=transfer_2025", *(f"transfer.simulation.{k}={x}" for k, x in pool.items()))
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    overrides = [f"transfer.simulation.{key}={value}" for key, value in pool.items()]
+    with fresh_folder():
+        run, wall, _ = timed(lambda: eruptcast.transfer("experiment=transfer_2025", *overrides))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
         windows = int((pd.read_parquet(run["forecast"])["status"] == "ok").sum())
-    peer, metrics = windows * peer_seconds(), run["metrics"]
+    peer, metrics = windows * peer_seconds() / (os.cpu_count() or 1), run["metrics"]
     print(f"Simulated: {sites} sites, {years:g} station-years, {metrics['n_test_eruptions']:.0f} eruptions")
     print(f"{'forecasts':<28}{windows:>10,}")
     print(f"{f'wall time on {os.cpu_count()} cores':<28}{wall:>10,.0f} s")
-    print(f"{'CPU time':<28}{cpu:>10,.0f} s")
     print(f"{'peak memory':<28}{peak:>10.2f} GB")
-    print(f"{'tsfresh-rs, features alone':<28}{peer:>10,.0f} s ({peer / cpu:.1f}x; from {PEER_WINDOWS} windows)")
+    print(f"{'tsfresh-rs, features alone':<28}{peer:>10,.0f} s ({peer / wall:.1f}x; from {PEER_WINDOWS} windows)")
     print(f"{'AUC at withheld volcanoes':<28}{metrics['auc']:>10.2f}")
 
 

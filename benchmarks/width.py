@@ -1,0 +1,120 @@
+"""Time every command, the Python API and the served model, on simulated sites of many sizes and shapes.
+
+Each cell is wall seconds and peak memory. Every site has a fresh seed, an empty cache and an empty store.
+"""
+
+import argparse
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import requests
+
+import eruptcast
+from benchmarks.timing import fresh_folder, seconds, timed
+from tests.support.processes import answers, free_port, running, wait_until
+
+USUAL = {"length": "150d", "interval": "10min", "mean_repose": "5d"}
+# Each shape's changes to the usual site, and its other keys.
+SHAPES: dict[str, tuple[dict[str, object], list[str]]] = {
+    "small": ({"length": "45d"}, []),
+    "usual": ({}, []),
+    "ten times": ({"length": "1500d", "mean_repose": "50d"}, []),
+    "daily rows": ({"length": "7000d", "interval": "1d", "mean_repose": "200d"}, ["scales.horizon=10d"]),
+    "10 s rows": ({"length": "45d", "interval": "10s"}, []),
+    "20 streams": ({}, []),
+    "500 eruptions": ({"length": "500d", "mean_repose": "1d"}, ["scales.horizon=3h"]),
+    "heavy gaps": ({"gap_share": 0.4}, []),
+}
+SITE = ["site.streams=site/streams.csv", "site.eruptions=site/eruptions.csv", "site.name=site"]
+MODEL = "models:/site/1"
+EVERYWHERE = {
+    "inspect": [],
+    "features": ["output=features.parquet", "cache.enabled=false"],
+    "train": [],
+    "predict": [f"model_uri={MODEL}", "output=forecast.csv"],
+    "promote": ["promote.override=true", "promote.reason=benchmark"],
+    "models": [],
+    "monitor": ["monitor.once=true"],
+    "regimes": [],
+}
+STUDIES = {"templates": [], "sweep": ["sweep.trials=4"], "stress": ["stress.draws=2"], "rollback": []}
+
+
+def command(*arguments: str) -> str:
+    """Memory is sampled, since a child's own record of its peak starts from its parent's."""
+    start, peak = time.perf_counter(), 0
+    with Path("log").open("w") as log:
+        process = psutil.Popen([sys.executable, "-m", "eruptcast", *arguments], stdout=subprocess.DEVNULL, stderr=log)
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    cell = f"{time.perf_counter() - start:.1f} s, {peak / 1e9:.1f} GB"
+    if process.returncode:
+        print(f"{arguments[0]} exited {process.returncode}: {Path('log').read_text()[-300:]}", file=sys.stderr)
+    return cell + " (refused)" * bool(process.returncode)
+
+
+def served(recent: pd.DataFrame) -> float:
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    serve = [sys.executable, "-m", "mlflow", "models", "serve", "-m", MODEL, "-p", port, "--env-manager", "local"]
+    table = json.loads(recent.to_json(orient="split", index=False, date_format="iso"))
+    body = json.dumps({"dataframe_split": table, "params": {"latest": True}})
+    post = partial(requests.post, f"{url}/invocations", body, headers={"Content-Type": "application/json"}, timeout=60)
+    with running(serve, ".", MLFLOW_TRACKING_URI="sqlite:///mlruns/mlflow.db") as server:
+        wait_until(lambda: answers(f"{url}/ping"), server)
+        return seconds(lambda: post().raise_for_status(), 10)
+
+
+def measure(shape: str, seed: int, studies: bool) -> dict[str, str]:
+    changes, keys = SHAPES[shape]
+    simulation = [f"site.simulation.{key}={value}" for key, value in (USUAL | changes).items()]
+    cells = {"simulate": command("simulate", "output=site", f"seed={seed}", *simulation)}
+    streams, reading, _ = timed(partial(eruptcast.read_streams, "site/streams.csv"), 2)
+    if shape == "20 streams":
+        streams = pd.concat([streams.shift(977 * n).bfill().add_suffix(f"_{n}") for n in range(5)], axis=1)
+        streams.assign(simulated=True).to_csv("site/streams.csv")
+    now = f"monitor.now={streams.index[-1]:%Y-%m-%dT%H:%MZ}"
+    for name, own in (EVERYWHERE | (STUDIES if studies else {})).items():
+        if name == "rollback":
+            command("promote", *SITE, *EVERYWHERE["promote"])
+        cells[name] = command(name, *SITE, *keys, now, *own)
+
+    model, onsets = eruptcast.load_forecaster(MODEL), eruptcast.read_eruptions("site/eruptions.csv").onsets
+    recent = streams[streams.index >= streams.index[-1] - model.needed_data]
+    flagged = recent.assign(eruption=recent.index.isin(onsets.floor(recent.index[1] - recent.index[0])).astype(int))
+    quick = {
+        "Python: read_streams": reading,
+        "Python: one forecast": seconds(partial(model.predict, recent, onsets, since="latest"), 10),
+        "HTTP: one forecast": served(flagged.reset_index()),
+    }
+    return cells | {name: f"{1000 * spent:.0f} ms" for name, spent in quick.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", default=list(SHAPES), help=f"of: {', '.join(SHAPES)}")
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--studies", action="store_true", help="run the studies on every shape, not just the usual one")
+    given = parser.parse_args()
+    print(f"Simulated, from seed {given.seed}, on {os.cpu_count()} cores.")
+    with fresh_folder():
+        print(f"--help: {command('--help')}; a config error: {command('train', 'scales.windw=1h')}")
+        print(f"transfer: {command('transfer')}", flush=True)
+    columns = {}
+    for number, shape in enumerate(given.shapes):
+        with fresh_folder():
+            columns[shape] = measure(shape, given.seed + number, given.studies or shape == "usual")
+        print(f"{shape}: train {columns[shape]['train']}", file=sys.stderr)
+    print(pd.DataFrame(columns).fillna("").to_string())
+
+
+if __name__ == "__main__":
+    main()
