@@ -1,7 +1,7 @@
 # `make run` trains on the simulated geyser; `make run ARGS="site.streams=... site.eruptions=..."` on your files.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
 
 .PHONY: run ui test lint bench
 

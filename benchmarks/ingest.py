@@ -80,9 +80,9 @@ def main() -> None:
         print(f"Simulated data. Largest difference from plain ObsPy after the first row: {difference:.1e}")
         every = os.cpu_count() or 1
         for days, cores, repeats in ((1, 1, 5), (min(4 * every, 30), every, 2)):
-            theirs = seconds(partial(plain, paths[:days], cores), repeats)
+            theirs = seconds(partial(plain, paths[:days], cores), repeats + 1)  # the first run starts workers
             for preset in ("papers", "standard"):
-                taken = seconds(partial(ours, root, days, cores, preset), repeats)
+                taken = seconds(partial(ours, root, days, cores, preset), repeats + 1)
                 print(
                     f"{days} days on {cores} cores, ingest.preset={preset}: {taken:.3f} s; "
                     f"plain ObsPy {theirs:.3f} s; {theirs / taken:.1f}x"

@@ -1,5 +1,5 @@
 import sys
 
-from eruptcast.cli import main
+from eruptcast.cli import start
 
-sys.exit(main())
+sys.exit(start())

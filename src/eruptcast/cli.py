@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import json
 import logging
 import math
@@ -15,6 +16,15 @@ from eruptcast.errors import UserError
 from eruptcast.version import __version__
 from eruptcast.workflows.commands import COMMANDS, run_command
 from eruptcast.workflows.result import Result, Table
+
+
+def start() -> int:
+    """The program. Its libraries make millions of lasting objects, and searching those for garbage costs seconds."""
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        return main()
+    finally:
+        gc.freeze()  # the interpreter would search them once more as it exits
 
 
 def main(argv: Sequence[str] | None = None) -> int:

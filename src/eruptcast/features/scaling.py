@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 import numpy as np
-from scipy.stats import skew
+import scipy
 
 from eruptcast.settings.base import Settings
 
@@ -58,4 +58,8 @@ def _is_amplitude(name: str, values: np.ndarray) -> bool:
     if _SEISMIC_NAME.search(name):
         return True
     logs = np.log(values)
-    return bool(np.ptp(logs) > 1 and np.diff(logs).std() > 0.2 * logs.std() and abs(skew(logs)) < skew(values))
+    return bool(
+        np.ptp(logs) > 1
+        and np.diff(logs).std() > 0.2 * logs.std()
+        and abs(scipy.stats.skew(logs)) < scipy.stats.skew(values)
+    )

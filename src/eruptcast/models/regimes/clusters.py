@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
+import scipy
 from threadpoolctl import ThreadpoolController
 
 VOTED_KS = range(4, 11)
@@ -24,7 +24,7 @@ def cluster_neurons(
     from sklearn.metrics import davies_bouldin_score, silhouette_score
 
     used = np.unique(neurons[np.unique(winners)], axis=0)
-    stand_ins = cdist(neurons, used).argmin(axis=1)
+    stand_ins = scipy.spatial.distance.cdist(neurons, used).argmin(axis=1)
     points = np.linalg.qr((used - used.mean(axis=0)).T).R.T  # the same distances, in few dimensions
     groupings, rows = [], []
     for count in sorted({min(count, len(used)) for count in ([k] if k else VOTED_KS)}):

@@ -6,7 +6,7 @@ Labels are one to a window, on a regular grid, with NONE in the gaps. Lengths ar
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import convolve1d
+import scipy
 
 NONE = -1
 _BANDWIDTHS = 3
@@ -21,7 +21,9 @@ def density(labels: np.ndarray, count: int, bandwidth: float, *, causal: bool) -
     """Each cluster's share of the windows near each, weighted by count under one Gaussian kernel. NaN in a gap."""
     offsets = np.arange(-reach(bandwidth), reach(bandwidth) + 1)
     kernel = np.exp(-((offsets / bandwidth) ** 2) / 2) * ((offsets >= 0) | (not causal))
-    weights = convolve1d((labels[:, None] == np.arange(count)).astype(float), kernel, axis=0, mode="constant")
+    weights = scipy.ndimage.convolve1d(
+        (labels[:, None] == np.arange(count)).astype(float), kernel, axis=0, mode="constant"
+    )
     return weights / np.where(labels == NONE, np.nan, weights.sum(axis=1))[:, None]
 
 

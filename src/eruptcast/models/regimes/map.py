@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
+import scipy
 
 from eruptcast.errors import UserError
 from eruptcast.models.regimes.clusters import cluster_neurons, join_mingled
@@ -83,7 +83,10 @@ class RegimeMap(Settings):
         neuron, distance = nearest(points, np.array(self.neurons))
         novelty = np.maximum(distance / (_BEYOND_FARTHEST * self.farthest), self.space.strangeness(scaled))
         cluster = np.array(self.clusters)[neuron]
-        beyond = cdist(points, self.centres)[np.arange(len(points)), cluster] > np.array(self.fences)[cluster]
+        beyond = (
+            scipy.spatial.distance.cdist(points, self.centres)[np.arange(len(points)), cluster]
+            > np.array(self.fences)[cluster]
+        )
         return np.where(usable, cluster, NONE), np.where(usable, novelty, np.nan), beyond & usable
 
     def follow(self, windows: Windows) -> Reading:
@@ -98,7 +101,7 @@ class RegimeMap(Settings):
         """The retrospective reading, whose density sees both ways."""
         cluster, novelty, _ = self.classify(windows)
         shares = density(cluster, self.unfamiliar, self.bandwidth, causal=False)
-        leading, unlike = dominant(shares), cdist(self.centres, self.centres)
+        leading, unlike = dominant(shares), scipy.spatial.distance.cdist(self.centres, self.centres)
         return Reading(cluster, novelty, shares, leading, settle(leading, cluster, self.shortest, unlike))
 
 

@@ -1,7 +1,7 @@
 """A batch self-organising map (Kohonen) on a square lattice, as a few matrix products an epoch."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy
 
 EPOCHS = 30
 _LAST_RADIUS = 0.5
@@ -18,7 +18,7 @@ def fit_som(points: np.ndarray, side: int) -> np.ndarray:
     centred, places = points - mean, lattice(side)
     plane = _principal_plane(centred)
     neurons = (2 * places / (side - 1) - 1)[:, : len(plane)] @ plane
-    apart = cdist(places, places, "sqeuclidean")
+    apart = scipy.spatial.distance.cdist(places, places, "sqeuclidean")
     for radius in np.geomspace(side / 2, _LAST_RADIUS, EPOCHS):
         winners = (centred @ neurons.T - (neurons**2).sum(axis=1) / 2).argmax(axis=1)
         pull = np.exp(-apart / (2 * radius**2))[:, winners]
@@ -29,13 +29,13 @@ def fit_som(points: np.ndarray, side: int) -> np.ndarray:
 
 def nearest(points: np.ndarray, neurons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each point's neuron and its distance from it. No BLAS is used, so neither depends on the other points."""
-    distances = cdist(points, neurons)
+    distances = scipy.spatial.distance.cdist(points, neurons)
     return distances.argmin(axis=1), distances.min(axis=1)
 
 
 def map_errors(points: np.ndarray, neurons: np.ndarray) -> tuple[float, float]:
     """The quantisation error, and the share of points whose two nearest neurons are not neighbours."""
-    distances = cdist(points, neurons)
+    distances = scipy.spatial.distance.cdist(points, neurons)
     first, second = lattice(round(len(neurons) ** 0.5))[distances.argsort(axis=1)[:, :2].T]
     return float(distances.min(axis=1).mean()), float((np.abs(first - second).max(axis=1) > 1).mean())
 
