@@ -73,7 +73,10 @@ def eruption_panels(table: pd.DataFrame, outcomes: pd.DataFrame, scales: Scales)
 def close_up_figure(table: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales) -> Figure:
     """The last test eruption's cycle, beside the renewal and static forecasts. It is the last, not the best."""
     figure, (axis,) = new_figure(size=(11, 3.4))
-    tested = onsets[onsets <= table["time"].iloc[-1] + scales.horizon]
+    end = table["time"].iloc[-1] + scales.step
+    tested = onsets[: max(1, onsets.searchsorted(end))]
+    if tested[-1] < table["time"].iloc[0]:  # the only test eruption came after the last forecast that can be scored
+        tested = onsets[: len(tested) + 1]
     start = min(tested[-2:][0], tested[-1] - _HORIZONS_SHOWN * scales.horizon)
     part = table[table["time"].between(start, tested[-1] + scales.horizon)]
     lines = {
