@@ -5,6 +5,7 @@ With --full, also run a whole time-scale sweep. With --direction, sweep sites wi
 """
 
 import argparse
+import itertools
 import warnings
 from typing import Any
 
@@ -68,8 +69,8 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     if arguments.direction:
-        for length in ("6h", "36h"):
-            site = [*SMALL_SITE, f"site.simulation.precursor_length={length}", "sweep.trials=25", "n_jobs=1"]
+        for seed, length in itertools.product((1, 2, 3), ("6h", "36h")):
+            site = [*SMALL_SITE, f"site.simulation.precursor_length={length}", f"seed={seed}"]
             whole_sweep(f"Simulated precursor of {length}", site + arguments.overrides)
         return
     trials()

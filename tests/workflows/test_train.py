@@ -84,6 +84,8 @@ def test_markup_in_names_stays_text_and_the_pyfunc_equals_predict(cli, tmp_path)
     assert "\\<script\\>" in (folder / "model_card.md").read_text()
     assert "'" + column in set(pd.read_csv(folder / "tables/features.csv")["stream"])
     assert cli("models")["models"][0]["versions"][0]["model_uri"] == result["model_uri"]
+    required = [path.read_text() for path in Path("mlruns").rglob("requirements.txt")]
+    assert required and all("numba==" in text and "eruptcast" not in text for text in required)
 
     cli("predict", f"model_uri={result['model_uri']}", FILES[0], "output=forecast.parquet")
     streams.reset_index().to_parquet("input.parquet")

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 FEATURE_FILE = r"[0-9a-f]{24}--?\d+-[0-9a-f]{16}\.parquet"
 _UNFINISHED = re.compile(r"^\.[0-9a-f]{32}\.(?=.)")
+_HASHED_ROWS = 1_000_000
 _SPAN_ROWS = 16_384
 """Rows of the record whose windows share a file. It does not depend on the step, so that steps share files."""
 
@@ -45,8 +46,11 @@ class StreamCache:
     ) -> None:
         """``first_row`` counts intervals from the epoch to the record's start."""
         self._settings, self._width = settings, len(names)
-        rows = pd.util.hash_array(np.arange(first_row, first_row + len(values)))
-        mixed = pd.util.hash_array(rows ^ values.view(np.uint64))
+        mixed = np.empty(len(values), np.uint64)
+        for start in range(0, len(values), _HASHED_ROWS):
+            part = values[start : start + _HASHED_ROWS].view(np.uint64)
+            rows = pd.util.hash_array(first_row + start + np.arange(len(part)))
+            mixed[start : start + len(part)] = pd.util.hash_array(rows ^ part)
         mixed[~np.isfinite(values)] = 0
         self._rows = first_row + ends
         # The window that opens a span tells records apart, and stays the same as data is added.

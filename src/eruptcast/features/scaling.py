@@ -22,8 +22,9 @@ class StreamScale(Settings):
     def standardise(self, values: np.ndarray) -> np.ndarray:
         """Deviations from the baseline's mean; of the logarithm, for `zsc2`."""
         if self.method == "zsc2":
-            below = np.minimum(values / self.floor - 1, 0) / np.log(10)
-            values = np.log10(np.maximum(values, self.floor)) + below
+            low, logs = values < self.floor, np.log10(np.maximum(values, self.floor))
+            logs[low] += (values[low] / self.floor - 1) / np.log(10)
+            values = logs
         return (values - self.mean) / self.deviation
 
     def apply(self, values: np.ndarray) -> np.ndarray:

@@ -41,6 +41,7 @@ def infer_interval(index: pd.Index) -> timedelta:
     Samples with no rhythm get the shortest round interval that leaves about one bin in ten empty.
     """
     steps = np.diff(nanoseconds(index))
+    steps = steps[:1] if (steps == steps[:1]).all() else steps
     steps = steps[steps > 0] / _SECOND
     if not len(steps):
         raise UserError("The streams need at least two rows with different times")

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from eruptcast.errors import UserError
 from eruptcast.records.columns import header_zone, read_numbers, time_cells, time_columns, without_margins
@@ -39,6 +40,7 @@ def read_streams(
         streams = pd.concat(stations, axis=1, sort=True)
     else:
         streams = _read_files(path, day_first, columns, "")
+    pa.default_memory_pool().release_unused()  # Arrow keeps its buffers, which are several times the table
     return select_columns(streams, columns)
 
 

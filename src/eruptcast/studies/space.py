@@ -31,6 +31,7 @@ STATES: dict[Outcome, TrialState] = {
 }
 _MOST_LOSSES = 3
 """A point whose process has died this often may be the cause, and is given up."""
+_DIAGONAL = (1 / 6, 1 / 2, 5 / 6)
 _DRAWS = {"tpe": 5, "random": 200}
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -180,6 +181,8 @@ def _ordered_study(space: Space, goals: Goals, trials: Sequence[Trial]) -> optun
 def _draws(space: Space, goals: Goals, trials: Sequence[Trial], sampler: str, seed: int) -> Iterator[Point]:
     """The sampler's proposals, and then random ones in case it only repeats itself."""
     rng, ranks = np.random.default_rng([seed, len(trials)]), _ranks(space)
+    if sampler == "tpe" and len(trials) < len(_DIAGONAL) and (timed := _scales_at(space, _DIAGONAL[len(trials)])):
+        yield next(_draws(space, goals, trials, "random", seed)) | timed
     skipped = sum(trial.outcome == "skipped" for trial in trials)
     for kind in dict.fromkeys([sampler, "random"]):
         study = _ordered_study(space, goals, trials if kind == "tpe" else [])
@@ -195,6 +198,19 @@ def _draws(space: Space, goals: Goals, trials: Sequence[Trial], sampler: str, se
                 key: drawn[key] if isinstance(values, Range) else in_order(values)[drawn[key]]
                 for key, values in space.items()
             }
+
+
+def _scales_at(space: Space, share: float) -> Point:
+    """Every duration at one place in its range, if there are several.
+
+    A process's time scales tend to be short or long together, and random draws seldom put them all at one end.
+    """
+    timed = {
+        key: in_order(values)
+        for key, values in space.items()
+        if not isinstance(values, Range) and any(isinstance(value, str) and magnitude(value) for value in values)
+    }
+    return {key: values[int(share * len(values))] for key, values in timed.items()} if len(timed) > 1 else {}
 
 
 def _grid(space: Space) -> Iterator[Point]:

@@ -27,7 +27,7 @@ from eruptcast.tracking.store import Store
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LONGEST_VALUE = 5000
+_LONGEST_VALUE, _DIGESTED_ROWS = 5000, 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,9 @@ def open_run(store: Store, run_id: str) -> Run:
 
 def content_digest(frame: pd.DataFrame) -> str:
     digest = hashlib.sha256(repr(list(frame.columns)).encode())
-    digest.update(pd.util.hash_pandas_object(frame.reset_index(), index=False).to_numpy().tobytes())
+    for first in range(0, len(frame), _DIGESTED_ROWS):
+        rows = frame.iloc[first : first + _DIGESTED_ROWS].reset_index()
+        digest.update(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())
     return digest.hexdigest()[:32]
 
 

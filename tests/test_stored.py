@@ -1,0 +1,42 @@
+"""What each released format stored still opens, and gives the same answers. The samples are of simulated data."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from eruptcast import load_forecaster
+from eruptcast.live import ledger
+from eruptcast.models import storage
+
+STORED = Path(__file__).parent / "stored"
+
+
+def named(pattern):
+    return pytest.mark.parametrize("path", sorted(STORED.glob(pattern)), ids=lambda path: str(path.relative_to(STORED)))
+
+
+def test_every_format_has_its_samples():
+    for pattern, latest in (("hybrid", storage.FORMAT_VERSION), ("monitor", ledger.FORMAT_VERSION)):
+        assert all((STORED / f"format_{number}" / pattern).is_dir() for number in range(1, latest + 1))
+
+
+@named("*/*/model.json")
+def test_a_stored_model_forecasts_as_it_did(path):
+    expected = pd.read_csv(path.with_name("expected.csv"), parse_dates=["time"])
+    table = load_forecaster(path.parent).predict(pd.read_csv(path.parent.with_name("simulated_input.csv")))
+    assert (expected["status"] == "ok").any()
+    table = table[expected.columns].tail(len(expected)).reset_index(drop=True)
+    pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=1e-6)
+
+
+@named("*/monitor/forecasts.db")
+def test_a_monitors_record_opens_whole(path, tmp_path):
+    shutil.copy(path, tmp_path)
+    with ledger.open_ledger(tmp_path) as record:
+        rows = record.forecasts()
+    expected = pd.read_csv(path.with_name("expected.csv"), parse_dates=["time"])
+    columns = ["role", "time", "version", "probability", "status"]
+    assert len(expected) > 10
+    pd.testing.assert_frame_equal(rows[columns], expected[columns], check_dtype=False)
