@@ -29,10 +29,11 @@ def data():
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
-    """Keep features and ingested days out of the user's cache."""
+    """Keep the tests away from the user's cache, stores and notification addresses."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ERUPTCAST_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        for name in ("MLFLOW_TRACKING_URI", "MLFLOW_REGISTRY_URI", "ERUPTCAST_STUDIES", "ERUPTCAST_NOTIFY"):
+            patch.delenv(name, raising=False)
         yield
 
 

@@ -45,7 +45,7 @@ class StreamCache:
         names: list[str],
     ) -> None:
         """``first_row`` counts intervals from the epoch to the record's start."""
-        self._settings, self._width = settings, len(names)
+        self._width = len(names)
         mixed = np.empty(len(values), np.uint64)
         for start in range(0, len(values), _HASHED_ROWS):
             part = values[start : start + _HASHED_ROWS].view(np.uint64)

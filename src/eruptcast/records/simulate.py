@@ -30,18 +30,18 @@ def simulate_site(settings: SimulationSettings, seed: int) -> tuple[pd.DataFrame
 
     hours = np.arange(n_rows) / rows_per_hour
     daytime = np.clip(np.sin(2 * np.pi * (hours - 14) / 24), 0, None) * (hours // 24 % 7 < 5).clip(0.5)
-    storms = _red_noise(noise, n_rows, 30 * rows_per_hour)
-    quakes = _earthquakes(noise, n_rows, settings.earthquakes_per_day * hours[-1] / 24, rows_per_hour)
+    storms = red_noise(noise, n_rows, 30 * rows_per_hour)
+    quakes = earthquake_signal(noise, n_rows, settings.earthquakes_per_day * hours[-1] / 24, rows_per_hour)
     eruptions = _decaying(n_rows, np.ceil(onsets), 8 * noise.lognormal(0, 0.3, len(onsets)), rows_per_hour)
 
     columns = {}
     for band, (level_nm_s, by_day, by_quake, by_eruption) in _BANDS.items():
-        texture = _red_noise(noise, n_rows, 0.7)
+        texture = red_noise(noise, n_rows, 0.7)
         if band == settings.precursor_stream:
             share = _precursor_share(precursors, settings, onsets, n_rows)
             pulsing = _pulsing(precursors, n_rows, settings.precursor_period_rows)
             texture = np.sqrt(1 - share**2) * texture + share * pulsing
-        drift = _red_noise(noise, n_rows, 24 * 40 * rows_per_hour)
+        drift = red_noise(noise, n_rows, 24 * 40 * rows_per_hour)
         background = 10 ** (_TEXTURE_LOG10 * texture + 0.12 * by_day * daytime + 0.12 * storms + 0.08 * drift)
         columns[band] = level_nm_s * (background + by_quake * quakes + by_eruption * eruptions)
     columns["dsar"] = 1.9 * columns["mf"] / columns["hf"] * 10 ** noise.normal(0, 0.03, n_rows)
@@ -49,7 +49,7 @@ def simulate_site(settings: SimulationSettings, seed: int) -> tuple[pd.DataFrame
     start = pd.Timestamp(settings.start).ceil(settings.interval)
     index = utc_index(pd.date_range(start, periods=n_rows, freq=settings.interval)).rename("time")
     streams = pd.DataFrame(columns, index=index).round(4)
-    streams.loc[_gaps(outages, n_rows, settings.gap_share, rows_per_hour)] = np.nan
+    streams.loc[gap_rows(outages, n_rows, settings.gap_share, rows_per_hour)] = np.nan
     offsets = pd.to_timedelta(np.floor(onsets * settings.interval.total_seconds()), unit="s")
     return streams, Catalogue.of(start + offsets)
 
@@ -61,7 +61,7 @@ def _draw_onsets(rng: np.random.Generator, settings: SimulationSettings, n_rows:
     return onsets[onsets < n_rows - 1]
 
 
-def _red_noise(rng: np.random.Generator, n_rows: int, memory_rows: float) -> np.ndarray:
+def red_noise(rng: np.random.Generator, n_rows: int, memory_rows: float) -> np.ndarray:
     """A stationary first-order autoregression of unit variance."""
     keep = np.exp(-1 / memory_rows)
     shocks = rng.standard_normal(n_rows)
@@ -96,13 +96,13 @@ def _decaying(n_rows: int, rows: np.ndarray, sizes: np.ndarray, decay_rows: floa
     return lfilter([1], [1, -np.exp(-1 / decay_rows)], impulses)
 
 
-def _earthquakes(rng: np.random.Generator, n_rows: int, expected: float, rows_per_hour: float) -> np.ndarray:
+def earthquake_signal(rng: np.random.Generator, n_rows: int, expected: float, rows_per_hour: float) -> np.ndarray:
     count = rng.poisson(expected)
     sizes = np.minimum(1 + rng.pareto(1.0, count), 200) * min(1, rows_per_hour / 60)
     return _decaying(n_rows, rng.integers(0, n_rows, count), sizes, rows_per_hour / 60)
 
 
-def _gaps(rng: np.random.Generator, n_rows: int, share: float, rows_per_hour: float) -> np.ndarray:
+def gap_rows(rng: np.random.Generator, n_rows: int, share: float, rows_per_hour: float) -> np.ndarray:
     """Outages of minutes to days, until they cover ``share`` of the record."""
     missing = np.zeros(n_rows, bool)
     remaining = int(share * n_rows)

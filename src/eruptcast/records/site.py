@@ -53,7 +53,7 @@ def load_record(config: Config) -> Record:
     marked = any((folder / SIMULATED_MARKER).is_file() for folder in folders)
     return Record(
         name=site_name(site, config.seed),
-        streams=None if streams is None else _trim(streams, site),
+        streams=None if streams is None else trim_to_site(streams, site),
         catalogue=catalogue,
         simulated=marked or is_simulation(site),
         recipe=recipe,
@@ -90,9 +90,9 @@ def site_name(site: SiteSettings, seed: int) -> str:
     if site.name:
         return site.name
     if site.simulation is not None and is_simulation(site):
-        settings = _seeded(site.simulation, seed)
+        settings = seeded(site.simulation, seed)
         usual = settings == SimulationSettings(seed=0)
-        return "simulated-geyser" + ("" if usual else f"-{_digest(settings.model_dump_json())}")
+        return "simulated-geyser" + ("" if usual else f"-{short_digest(settings.model_dump_json())}")
     if site.streams or site.waveforms:
         paths = [_resolve(path) for path in _listed(site.streams or site.waveforms)]
     else:
@@ -106,14 +106,14 @@ def site_name(site: SiteSettings, seed: int) -> str:
         identity = [site.fdsn.service if site.fdsn else label if site.geysertimes else str(site.eruptions)]
     letters = unicodedata.normalize("NFKD", label).encode("ascii", "ignore").decode()
     slug = "-".join(re.findall(r"[a-z0-9]+", letters.lower()))[:40].strip("-")
-    return f"{slug or 'site'}-{_digest(repr([identity, site.channel, site.source]))}"
+    return f"{slug or 'site'}-{short_digest(repr([identity, site.channel, site.source]))}"
 
 
 def stream_files(site: SiteSettings) -> list[Path]:
     return expand_paths(_listed(site.streams)) if site.streams else []
 
 
-def _digest(text: str) -> str:
+def short_digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
@@ -122,14 +122,14 @@ def is_simulation(site: SiteSettings) -> bool:
     return site.simulation is not None and not own
 
 
-def _seeded(settings: SimulationSettings, seed: int) -> SimulationSettings:
+def seeded(settings: SimulationSettings, seed: int) -> SimulationSettings:
     return settings if settings.seed is not None else settings.model_copy(update={"seed": seed})
 
 
 def _simulate(config: Config) -> tuple[Any, Any]:
     from eruptcast.records.simulate import simulate_site
 
-    settings = _seeded(config.site.simulation or SimulationSettings(), config.seed)
+    settings = seeded(config.site.simulation or SimulationSettings(), config.seed)
     streams, catalogue = simulate_site(settings, settings.seed or 0)
     return streams, catalogue.between(end=config.site.end)
 
@@ -145,7 +145,7 @@ def _load_streams(config: Config) -> pd.DataFrame | None:
     return None
 
 
-def _trim(streams: pd.DataFrame, site: SiteSettings) -> pd.DataFrame:
+def trim_to_site(streams: pd.DataFrame, site: SiteSettings) -> pd.DataFrame:
     times = streams.index
     first = None if site.start is None else times.searchsorted(site.start)
     last = None if site.end is None else times.searchsorted(site.end)

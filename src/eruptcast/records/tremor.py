@@ -5,8 +5,8 @@ import pandas as pd
 
 from eruptcast.errors import UserError
 from eruptcast.records.catalogue import utc_index
-from eruptcast.records.simulate import MAX_ROWS, _earthquakes, _gaps, _red_noise
-from eruptcast.records.site import Record, _digest, _seeded, _trim
+from eruptcast.records.simulate import MAX_ROWS, earthquake_signal, gap_rows, red_noise
+from eruptcast.records.site import Record, seeded, short_digest, trim_to_site
 from eruptcast.settings.config import Config
 from eruptcast.settings.simulation import SimulationSettings
 
@@ -27,12 +27,12 @@ _LEVEL_NM_S, _SHORTEST_DAYS, _LONGEST_DAYS = 60.0, 12, 45
 def simulated_record(config: Config) -> tuple[Record, pd.Series]:
     """The record that `regimes` studies when no site is given, and the state of each row."""
     settings, n_states = (
-        _seeded(config.site.simulation or SimulationSettings(), config.seed),
+        seeded(config.site.simulation or SimulationSettings(), config.seed),
         config.regimes.simulated_states,
     )
     streams, states = simulate_tremor(settings, n_states, settings.seed or 0)
-    name = config.site.name or f"simulated-tremor-{_digest(f'{settings.model_dump_json()}{n_states}')}"
-    return Record(name, _trim(streams, config.site), None, simulated=True), states
+    name = config.site.name or f"simulated-tremor-{short_digest(f'{settings.model_dump_json()}{n_states}')}"
+    return Record(name, trim_to_site(streams, config.site), None, simulated=True), states
 
 
 def simulate_tremor(settings: SimulationSettings, n_states: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -47,12 +47,12 @@ def simulate_tremor(settings: SimulationSettings, n_states: int, seed: int) -> t
     rows_per_hour = 3600 / settings.interval.total_seconds()
     states = _draw_states(timing, n_states, n_rows, 24 * rows_per_hour)
 
-    logs = 0.04 * _red_noise(noise, n_rows, 30 * rows_per_hour)
+    logs = 0.04 * red_noise(noise, n_rows, 30 * rows_per_hour)
     logs += 0.06 * np.sin(2 * np.pi * np.arange(n_rows) / (24 * rows_per_hour)).clip(0)
     for state, (level, scatter, memory_rows, _) in enumerate(_STATES[:n_states]):
         held = states == state
-        logs[held] += level + scatter * _red_noise(noise, int(held.sum()), memory_rows)
-    quakes = _earthquakes(noise, n_rows, settings.earthquakes_per_day * n_rows / rows_per_hour / 24, rows_per_hour)
+        logs[held] += level + scatter * red_noise(noise, int(held.sum()), memory_rows)
+    quakes = earthquake_signal(noise, n_rows, settings.earthquakes_per_day * n_rows / rows_per_hour / 24, rows_per_hour)
     columns = {
         "rsam": _LEVEL_NM_S * (10**logs + quakes),
         "dsar": 3.0 * 10 ** (_STATES[states, 3] + noise.normal(0, 0.05, n_rows)),
@@ -61,7 +61,7 @@ def simulate_tremor(settings: SimulationSettings, n_states: int, seed: int) -> t
     start = pd.Timestamp(settings.start).ceil(settings.interval)
     index = utc_index(pd.date_range(start, periods=n_rows, freq=settings.interval)).rename("time")
     streams = pd.DataFrame(columns, index=index).round(4)
-    streams.loc[_gaps(outages, n_rows, settings.gap_share, rows_per_hour)] = np.nan
+    streams.loc[gap_rows(outages, n_rows, settings.gap_share, rows_per_hour)] = np.nan
     return streams, pd.Series(states, index, name="state")
 
 

@@ -124,11 +124,19 @@ class Run:
 def start_run(store: Store, experiment: str, name: str, tags: Mapping[str, Any]) -> Iterator[Run]:
     """A run that ends as FINISHED, FAILED or KILLED. Those that killed processes left open are closed first."""
     experiment_id = store.experiment_id(experiment)
-    for run in store.client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
-        if PROCESS_TAG in run.data.tags and has_died(run.data.tags[PROCESS_TAG]):
-            store.client.set_terminated(run.info.run_id, "KILLED")
+    _close_abandoned(store, experiment_id)
     with _running(store, experiment_id, name, tags, code_tags() | {"mlflow.source.name": "eruptcast"}) as started:
         yield started
+
+
+@contextmanager
+def reopen(run: Run) -> Iterator[Run]:
+    """Make an ended or abandoned run this process's own, and running, until the block ends."""
+    run.tags({PROCESS_TAG: this_process()})
+    _close_abandoned(run.store, run.experiment_id)
+    run.store.client.update_run(run.run_id, status="RUNNING")
+    with _ending(run):
+        yield run
 
 
 def open_run(store: Store, run_id: str) -> Run:
@@ -168,8 +176,21 @@ def _running(
 ) -> Iterator[Run]:
     tags = as_tags({**inherited, **own, PROCESS_TAG: this_process()})
     run_id = store.client.create_run(experiment_id, tags=tags, run_name=name[:250]).info.run_id
+    with _ending(run := Run(store, experiment_id, run_id, inherited)):
+        yield run
+
+
+def _close_abandoned(store: Store, experiment_id: str) -> None:
+    for run in store.client.search_runs([experiment_id], "attributes.status = 'RUNNING'"):
+        if PROCESS_TAG in run.data.tags and has_died(run.data.tags[PROCESS_TAG]):
+            store.client.set_terminated(run.info.run_id, "KILLED")
+
+
+@contextmanager
+def _ending(run: Run) -> Iterator[None]:
+    store, run_id = run.store, run.run_id
     try:
-        yield Run(store, experiment_id, run_id, inherited)
+        yield
     except BaseException as error:
         with suppress(MlflowException, OperationalError):  # the store may be what failed; the next run closes it
             store.client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")

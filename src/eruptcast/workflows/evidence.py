@@ -15,7 +15,6 @@ from eruptcast.records.quality import Finding, inspect_record
 from eruptcast.records.site import Record
 from eruptcast.reporting.explanations import importance_figures
 from eruptcast.reporting.forecasts import close_up_figure, eruption_panels, timeline_figure
-from eruptcast.reporting.pages import markdown_text
 from eruptcast.reporting.quality import quality_figures
 from eruptcast.reporting.report import Report, comparison, render_report
 from eruptcast.reporting.scores import calibration_figure, ppv_figure, roc_figure
@@ -28,7 +27,7 @@ from eruptcast.settings.config import Config
 from eruptcast.tracking.packaging import log_model
 from eruptcast.tracking.runs import Run
 from eruptcast.workflows.result import Table
-from eruptcast.workflows.tracked import about
+from eruptcast.workflows.tracked import about, log_verdict
 
 log = logging.getLogger(__name__)
 _WARNINGS_SHOWN = 3
@@ -68,8 +67,7 @@ def log_scores(
     run.table("tables/eruptions.csv", evidence.outcomes)
     run.table("tables/reliability.csv", reliability(labels, probability))
     run.table("tables/thresholds.csv", threshold_table(labels, probability.round(3)))
-    run.tags({"verdict": evidence.verdict})
-    run.describe(("**Simulated data.** " if record.simulated else "") + markdown_text(evidence.verdict))
+    log_verdict(run, record, evidence.verdict)
     figures = {
         "timeline": timeline_figure(table, onsets, scales),
         "eruptions": eruption_panels(table, evidence.outcomes, scales),

@@ -8,7 +8,6 @@ from eruptcast.models.pooled import PooledForecaster
 from eruptcast.parallel import progress
 from eruptcast.records.pool import Site
 from eruptcast.records.site import Record
-from eruptcast.reporting.pages import markdown_text
 from eruptcast.reporting.scores import calibration_figure, ppv_figure, roc_figure
 from eruptcast.reporting.transfer_figures import site_figure, size_figure, timelines_figure
 from eruptcast.reporting.transfer_report import choice_table, pooled_card, record_table, render_transfer, site_aucs
@@ -22,7 +21,7 @@ from eruptcast.tracking.registry import Version
 from eruptcast.tracking.runs import Run
 from eruptcast.workflows.evidence import log_figures
 from eruptcast.workflows.release import example_input, release
-from eruptcast.workflows.tracked import log_record
+from eruptcast.workflows.tracked import log_record, log_verdict
 
 
 def log_sites(run: Run, sites: Sequence[Site], config: Config) -> None:
@@ -37,8 +36,8 @@ def log_study(run: Run, record: Record, study: Study, evidence: Mapping[str, Poo
     main = evidence[study.main]
     table = _stacked(study.tables[study.main], record)
     others = [_stacked(study.tables[name], record).assign(forecast=name) for name in evidence if name != study.main]
-    run.tags({"retrospective": True, "verdict": main.whole.verdict})
-    run.describe("**Simulated data.** " * record.simulated + markdown_text(main.whole.verdict))
+    run.tags({"retrospective": True})
+    log_verdict(run, record, main.whole.verdict)
     run.table("forecast.parquet", table)
     if others:
         run.table("other_forecasts.parquet", pd.concat(others, ignore_index=True))

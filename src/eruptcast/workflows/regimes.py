@@ -101,10 +101,10 @@ def run(config: Config) -> Result:
 
 def _regimes_in(tracked: "Run", job: Job, tuning: Sequence["Section"] = ()) -> Result:
     """The model is registered last, so a failure leaves no version behind."""
-    from eruptcast.reporting.pages import markdown_text, render_study
+    from eruptcast.reporting.pages import render_study
     from eruptcast.reporting.regime_report import regime_card, regime_sections, verdict
     from eruptcast.workflows.release import example_input, release
-    from eruptcast.workflows.tracked import about
+    from eruptcast.workflows.tracked import about, log_verdict
 
     config, record, settings, cutter = job.config, job.record, job.config.regimes, job.prepared.cutter
     windows = job.prepared.windows(config.n_jobs, config.cache)
@@ -119,8 +119,8 @@ def _regimes_in(tracked: "Run", job: Job, tuning: Sequence["Section"] = ()) -> R
 
     images = _log_evidence(tracked, job, study, regimes, causal)
     tracked.table("tables/signatures.csv", signatures.features)
-    tracked.tags({"verdict": verdict(study), **labelled})
-    tracked.describe("**Simulated data.** " * record.simulated + markdown_text(verdict(study)))
+    tracked.tags(labelled)
+    log_verdict(tracked, record, verdict(study))
     sections = [*regime_sections(study, regimes, causal, job.why_not, images), *tuning]
     tracked.text("report.html", render_study(f"Regimes of {record.name}", record, verdict(study), sections))
     metrics = tracked.metrics(_metrics(job, study, causal))

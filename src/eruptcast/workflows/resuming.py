@@ -1,13 +1,12 @@
 """Runs that outlive the process that opened them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 from eruptcast.records.site import Record
 from eruptcast.settings.config import Config
-from eruptcast.tracking.provenance import PROCESS_TAG, has_died, this_process
-from eruptcast.tracking.runs import Run, open_run
+from eruptcast.tracking.runs import Run, open_run, reopen
 from eruptcast.tracking.store import Store
 from eruptcast.workflows.tracked import tracked_run
 
@@ -25,18 +24,8 @@ def resumed_run(store: Store, run_id: str | None, command: str, config: Config, 
         return
     tags = found[0].data.tags
     run = replace(open_run(store, run_id), inherited={name: tags.get(name) for name in _INHERITED})
-    run.tags({PROCESS_TAG: this_process()})
-    for other in client.search_runs([run.experiment_id], "attributes.status = 'RUNNING'"):
-        if PROCESS_TAG in other.data.tags and has_died(other.data.tags[PROCESS_TAG]):
-            client.set_terminated(other.info.run_id, "KILLED")
-    client.update_run(run_id, status="RUNNING")
-    try:
+    with reopen(run):
         yield run
-    except BaseException as error:
-        with suppress(Exception):  # the store may be what failed
-            client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-        raise
-    client.set_terminated(run_id)
 
 
 def close_children(parent: Run, tag: str, value: object) -> None:

@@ -56,9 +56,10 @@ def prepare(config: Config, record: Record) -> tuple[pd.DataFrame, Preparation, 
 
 
 def _log_study(tracked: "Run", record: Record, study: TemplateStudy) -> dict[str, Any]:
-    from eruptcast.reporting.pages import markdown_text, render_study
+    from eruptcast.reporting.pages import render_study
     from eruptcast.reporting.templates import template_figures, template_sections
     from eruptcast.workflows.evidence import log_figures
+    from eruptcast.workflows.tracked import log_verdict
 
     tables = {
         "templates.parquet": study.table,
@@ -68,8 +69,8 @@ def _log_study(tracked: "Run", record: Record, study: TemplateStudy) -> dict[str
     } | {f"tables/by_{key.removesuffix('_hours')}.csv": counts for key, counts in study.counts.items()}
     for name, table in tables.items():
         tracked.table(name, table.assign(simulated=True) if record.simulated else table)
-    tracked.tags({"verdict": study.verdict, "test_start": format_time(study.plan.test_start)})
-    tracked.describe(("**Simulated data.** " if record.simulated else "") + markdown_text(study.verdict))
+    tracked.tags({"test_start": format_time(study.plan.test_start)})
+    log_verdict(tracked, record, study.verdict)
     sections = template_sections(study, log_figures(tracked, record, template_figures(study)))
     tracked.text("report.html", render_study(f"{record.name}: precursor templates", record, study.verdict, sections))
     spans = {name: getattr(study, name) for name in ("best_length", "precursor_length", "recommended_horizon")}

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from eruptcast.records.site import Record
+from eruptcast.reporting.pages import markdown_text
 from eruptcast.settings.config import Config
 from eruptcast.tracking.runs import Run, start_run
 from eruptcast.tracking.store import open_store
@@ -39,6 +40,12 @@ def log_record(run: Run, record: Record, source: str, prefix: str = "") -> None:
         run.dataset(f"{prefix}eruptions", table.set_index(["onset", "end"]), record.name)
         if not prefix:
             run.table("data/eruptions.csv", table)
+
+
+def log_verdict(run: Run, record: Record, verdict: str) -> None:
+    """As a tag, and at the top of the run's page."""
+    run.tags({"verdict": verdict})
+    run.describe("**Simulated data.** " * record.simulated + markdown_text(verdict))
 
 
 def about(record: Record) -> dict[str, Any]:

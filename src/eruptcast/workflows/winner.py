@@ -11,7 +11,7 @@ import yaml
 from eruptcast.features.scales import HOUR
 from eruptcast.files import replacing
 from eruptcast.parallel import start_task
-from eruptcast.reporting.pages import Section, markdown_text, render_study
+from eruptcast.reporting.pages import Section, render_study
 from eruptcast.reporting.report import comparison
 from eruptcast.reporting.search import shown
 from eruptcast.reporting.sweep import inner_and_test_figure, side_by_side, sweep_method, sweep_verdict
@@ -26,7 +26,7 @@ from eruptcast.workflows.result import Result, Table
 from eruptcast.workflows.resuming import close_children
 from eruptcast.workflows.search import Search
 from eruptcast.workflows.sweep_plan import TRAINING_KEYS, Plan
-from eruptcast.workflows.tracked import how_to_open, log_record, log_settings
+from eruptcast.workflows.tracked import how_to_open, log_record, log_settings, log_verdict
 from eruptcast.workflows.train import Job, plan_job, train_in
 from eruptcast.workflows.trials import evaluate
 
@@ -47,8 +47,8 @@ def conclude(search: Search, plan: Plan) -> Result:
             search.ledger.remember("tested", tested)
         metrics = run.metrics(outcome["metrics"] | {"winners_tested": len(tested)})
         verdict = f"{outcome['verdict']} {sweep_verdict(metrics, settings)}"
-        run.tags({"verdict": verdict, "best_trial": best.number, "model_uri": outcome["model_uri"]})
-        run.describe(("**Simulated data.** " if record.simulated else "") + markdown_text(verdict))
+        run.tags({"best_trial": best.number, "model_uri": outcome["model_uri"]})
+        log_verdict(run, record, verdict)
         saved = _save_config(run, job)
         run.text("report.html", _report(search, plan, best, metrics, verdict))
     data = {
