@@ -104,6 +104,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
     parser.add_argument("--studies", action="store_true", help="run the studies on every shape, not just the usual one")
     given = parser.parse_args()
+    os.environ["MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR"] = "false"
     print(f"Simulated, from seed {given.seed}, on {os.cpu_count()} cores.")
     with fresh_folder():
         print(f"--help: {command('--help')}; a config error: {command('train', 'scales.windw=1h')}")
@@ -112,7 +113,7 @@ def main() -> None:
     for number, shape in enumerate(given.shapes):
         with fresh_folder():
             columns[shape] = measure(shape, given.seed + number, given.studies or shape == "usual")
-        print(f"{shape}: train {columns[shape]['train']}", file=sys.stderr)
+        print(shape, columns[shape], file=sys.stderr)
     print(pd.DataFrame(columns).fillna("").to_string())
 
 

@@ -101,3 +101,13 @@ def test_the_verdict_claims_no_more_than_the_figures(changes, words):
     metrics = {"auc": 0.9, "brier_skill": 0.3, "p_value": 0.001, "n_test_eruptions": 12}
     metrics |= {"baseline/renewal/brier_skill": 0.1, "baseline/renewal/model_lead_low": 0.05}
     assert words in verdict(metrics | changes)
+
+
+def test_the_default_test_waits_for_eruptions_that_were_recorded():
+    streams, catalogue = small_site()
+    streams, onsets = streams.copy(), catalogue.onsets
+    for onset in onsets[:6]:
+        streams[onset - pd.Timedelta("24h") : onset] = np.nan
+    result = backtest(streams, catalogue)
+    assert result.folds[0].predictor.parameters.n_eruptions == 2
+    assert onsets[7] < result.table["time"].iloc[0] < onsets[-1]

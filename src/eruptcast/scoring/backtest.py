@@ -14,7 +14,7 @@ from eruptcast.models.training import fit_predictor
 from eruptcast.parallel import map_tasks
 from eruptcast.records.catalogue import Catalogue
 from eruptcast.scoring.baselines import amplitudes, baseline_forecasts
-from eruptcast.scoring.splits import Fold, plan_folds
+from eruptcast.scoring.splits import Fold, plan_folds, recorded_onsets
 from eruptcast.settings.cache import CacheSettings
 from eruptcast.settings.forecast import ForecastSettings
 from eruptcast.settings.validation import ValidationSettings
@@ -67,7 +67,11 @@ def folds_for(
 ) -> list[Fold]:
     scales, native = scales_for(streams, settings)
     planned = scales if streams.shape[1] else scales.model_copy(update={"window": scales.step * 0})
-    return plan_folds(catalogue, streams.index[0], streams.index[-1] + native, planned, validation)
+    recorded = None
+    if streams.shape[1]:
+        rows = settings.features.min_coverage * (scales.window / native)
+        recorded = recorded_onsets(streams, catalogue.onsets, scales, rows)
+    return plan_folds(catalogue, streams.index[0], streams.index[-1] + native, planned, validation, recorded)
 
 
 def run_backtest(

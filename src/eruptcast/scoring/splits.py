@@ -16,6 +16,7 @@ from eruptcast.settings.validation import ValidationSettings
 
 _REFITS_PER_DOUBLING = 25
 _MOST_LEFT_OUT_FOLDS = 60
+_WINDOWS_TRIED = 25
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,17 @@ class Fold:
 
 
 def plan_folds(
-    catalogue: Catalogue, start: pd.Timestamp, end: pd.Timestamp, scales: Scales, settings: ValidationSettings
+    catalogue: Catalogue,
+    start: pd.Timestamp,
+    end: pd.Timestamp,
+    scales: Scales,
+    settings: ValidationSettings,
+    recorded: pd.DatetimeIndex | None = None,
 ) -> list[Fold]:
-    """The folds of a record that runs from ``start`` to ``end``. It needs no features, so it can refuse early."""
+    """The folds of a record that runs from ``start`` to ``end``. It needs no features, so it can refuse early.
+
+    ``recorded`` holds the onsets that have data before them. By default all do.
+    """
     onsets = catalogue.between(start + scales.window + scales.step, end - scales.horizon).onsets
     if len(onsets) <= FEWEST_ERUPTIONS:
         raise UserError(_too_few(catalogue, len(onsets), start, end))
@@ -50,6 +59,8 @@ def plan_folds(
     settled = onsets.floor(scales.step) + scales.horizon
     settled = settled.ceil(scales.step)
     test_start = _test_start(onsets, settled, end, settings)
+    if recorded is not None and settings.name != "leave_eruption_out":
+        test_start = _after_outages(test_start, settled[onsets.isin(recorded)], onsets[-1], settings)
     if settings.name == "holdout":
         return [Fold(test_start, end)]
     if settings.name == "walk_forward":
@@ -65,6 +76,25 @@ def plan_folds(
     cuts = list((later[:-1] + gaps / 2).floor(scales.step) + scales.step)
     cuts = list(dict.fromkeys(cuts[:: -(-len(later) // _MOST_LEFT_OUT_FOLDS)]))
     return [Fold(a, b, "both sides") for a, b in zip([first, *cuts], [*cuts, end], strict=True)]
+
+
+def recorded_onsets(streams: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales, rows: float) -> pd.DatetimeIndex:
+    """The onsets with a pre-eruptive window that holds at least so many rows of data."""
+    present = streams.index[streams.notna().any(axis=1)]
+    held = np.zeros(len(onsets), bool)
+    for back in np.unique(np.linspace(0, scales.horizon // scales.step - 1, _WINDOWS_TRIED).astype(int)):
+        ends = onsets.floor(scales.step) - int(back) * scales.step
+        held |= present.searchsorted(ends) - present.searchsorted(ends - scales.window) >= rows
+    return onsets[held]
+
+
+def _after_outages(
+    test_start: pd.Timestamp, settled: pd.DatetimeIndex, last_onset: pd.Timestamp, settings: ValidationSettings
+) -> pd.Timestamp:
+    """A default test start waits for enough eruptions that were recorded. ``settled`` is of those alone."""
+    if settings.test_start is not None or len(settled) < FEWEST_ERUPTIONS or settled[FEWEST_ERUPTIONS - 1] > last_onset:
+        return test_start
+    return max(test_start, settled[FEWEST_ERUPTIONS - 1])
 
 
 def _test_start(
