@@ -285,3 +285,10 @@ def test_real_tables_equal_a_plain_reading(data, name, unit):
 def test_st_helens_as_published_is_refused(data):
     with pytest.raises(UserError, match=r"row 1124: time runs backwards.*18 times.*swapped"):
         read_streams(data / "st_helens_2004/SHW_as_published.csv")
+
+
+@pytest.mark.parametrize("separator", [", ", "; ", "| "])
+def test_one_stream_after_a_separator_and_a_space(tmp_path, separator):
+    rows = ["time,tilt", "2025-01-01T00:00:00Z,37.3", "2025-01-01T00:30:00Z,37.2"]
+    (tmp_path / "tilt.csv").write_text("\n".join(rows).replace(",", separator) + "\n")
+    assert read_streams(tmp_path / "tilt.csv")["tilt"].tolist() == [37.3, 37.2]

@@ -62,7 +62,7 @@ def _find_separator(lines: list[str]) -> str:
     """The one that leaves the most numbers and times whole."""
     header = [simplify(word) for word in lines[0].split()] if lines else []
     paired = len(header) == 2 and header[0] in ("date", "time") and not TIME_NAMES.fullmatch(header[1])
-    if paired and all(re.fullmatch(r"\s*\S+ +[\d.]+\s*", line) for line in lines[1:]):
+    if paired and all(re.fullmatch(r"\s*[^\s,;|]+ +[\d.]+\s*", line) for line in lines[1:]):
         return " "  # Under `date count`, the 12 of `2018-03-15 12` is no hour.
     return max(_SEPARATORS, key=lambda mark: _recognised(lines[-12:], mark))
 

@@ -22,6 +22,7 @@ from eruptcast.records.times import DAY, NAT, parse_times, swap_days
 log = logging.getLogger(__name__)
 
 Paths = str | Path | Sequence[str | Path]
+_LARGE_TABLE = 5_000_000
 _TABLE_FILE = re.compile(r"[^.~].*\.(csv|tsv|dat|parquet|xlsx)(\.gz)?", re.IGNORECASE)
 _NO_STREAM = re.compile(r"time|timestamp|epoch|unixtime|record|(note|comment|remark)s?")
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+|index|__index_level_\d+__")
@@ -40,7 +41,8 @@ def read_streams(
         streams = pd.concat(stations, axis=1, sort=True)
     else:
         streams = _read_files(path, day_first, columns, "")
-    pa.default_memory_pool().release_unused()  # Arrow keeps its buffers, which are several times the table
+    if streams.size > _LARGE_TABLE:  # Arrow keeps its buffers, which are several times the table
+        pa.default_memory_pool().release_unused()
     return select_columns(streams, columns)
 
 
