@@ -21,8 +21,9 @@ from eruptcast.settings.cluster import ClusterSettings
 from eruptcast.workflows.compose import compose_config, with_values
 from eruptcast.workflows.sweep_plan import plan_sweep
 from eruptcast.workflows.train import plan_job
+from tests.support.processes import free_port, process, wait_until
 from tests.support.sweeps import SMALL, runs_of, trial_runs
-from tests.support.team import PASSWORD, dask_cluster, free_port, mlflow_server, postgresql, process, wait_until
+from tests.support.team import PASSWORD, dask_cluster, mlflow_server, postgresql
 from tests.support.waveforms import noise, trace, write_sds
 
 
@@ -89,7 +90,7 @@ def test_a_scheduler_that_is_not_there_is_refused(cli):
 def test_a_cluster_that_dies_ends_the_wait_with_a_message(tmp_path, dying, message):
     with dask_cluster(tmp_path, 1) as (client, scheduler, workers), sending(client, timeout="5s"):
         future = start_task(lambda: (tmp_path / "begun").touch() or time.sleep(600))
-        wait_until((tmp_path / "begun").exists, "the task")
+        wait_until((tmp_path / "begun").exists)
         (scheduler if dying == "scheduler" else workers["worker-0"]).kill()
         with pytest.raises(UserError, match=message):
             future.result()
@@ -105,9 +106,9 @@ def test_a_team_sweep_survives_a_killed_worker_with_every_trial_accounted_for(tm
         log, victim = tmp_path / "sweep.log", workers["worker-0"]
         (address,) = (at for at, info in client.scheduler_info()["workers"].items() if info["name"] == "worker-0")
         with log.open("w") as stderr, process(*command, stdout=subprocess.PIPE, stderr=stderr) as sweep:
-            wait_until(lambda: "complete" in log.read_text() or sweep.poll() is not None, "the first trial")
+            wait_until(lambda: "complete" in log.read_text() or sweep.poll() is not None)
             victim.send_signal(signal.SIGSTOP)  # so that it surely holds a trial when it is killed
-            wait_until(lambda: client.processing()[address] or sweep.poll() is not None, "a trial on the victim")
+            wait_until(lambda: client.processing()[address] or sweep.poll() is not None)
             assert sweep.poll() is None, log.read_text()
             victim.kill()
             printed = sweep.communicate()[0].decode()

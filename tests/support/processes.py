@@ -35,31 +35,33 @@ def command(folder, *arguments, **environment):
 
 
 @contextmanager
-def running(arguments, folder, **environment):
-    """A process, which is killed with all its children when the block ends. Its output is in `process.log`."""
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    with (Path(folder) / "process.log").open("ab") as log:
-        process = subprocess.Popen(
-            list(map(str, arguments)),
-            cwd=folder,
-            env=os.environ | path | environment,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+def process(*command, **options):
+    """In a group of its own, which is killed afterwards."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([*map(str, command)], start_new_session=True, **quiet | options) as started:
         try:
-            yield process
+            yield started
         finally:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+                os.killpg(started.pid, signal.SIGKILL)
 
 
-def wait_until(condition, process=None, seconds=300):
+@contextmanager
+def running(arguments, folder, **environment):
+    """A `process` in a folder, where its output is in `process.log`."""
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    with (
+        (Path(folder) / "process.log").open("ab") as log,
+        process(*arguments, cwd=folder, env=os.environ | path | environment, stdout=log, stderr=log) as started,
+    ):
+        yield started
+
+
+def wait_until(condition, needed=None, seconds=300):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
-        if time.monotonic() > deadline or (process and process.poll() is not None):
-            pytest.fail("the awaited state never came; see process.log")
+        if time.monotonic() > deadline or (needed and needed.poll() is not None):
+            pytest.fail("the awaited state never came")
         time.sleep(0.02)
     return found
 

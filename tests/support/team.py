@@ -2,49 +2,23 @@
 
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
+from tests.support.processes import free_port, process, wait_until
+
 PASSWORD = "s3cret-pw"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def wait_until(condition, what, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return found
 
 
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-@contextmanager
-def process(*command, **options):
-    """In a group of its own, which is killed afterwards."""
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*map(str, command)], start_new_session=True, **quiet | options) as started:
-        try:
-            yield started
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(started.pid, signal.SIGKILL)
 
 
 @contextmanager
@@ -79,7 +53,7 @@ def mlflow_server(folder):
     environment = os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
     command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", 1]
     with process(*command, *store, env=environment, cwd=folder) as server:
-        wait_until(lambda: listens(port) or server.poll() is not None, "the MLflow server")
+        wait_until(lambda: listens(port) or server.poll() is not None)
         assert server.poll() is None
         yield f"http://127.0.0.1:{port}"
 
@@ -97,7 +71,7 @@ def dask_cluster(folder, n_workers):
         one = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", *local]
         names = [f"worker-{number}" for number in range(n_workers)]
         workers = {name: stack.enter_context(process(*one, "--name", name, cwd=folder)) for name in names}
-        wait_until(lambda: listens(port), "the scheduler")
+        wait_until(lambda: listens(port))
         client = stack.enter_context(distributed.Client(address, set_as_default=False, timeout=120))
-        wait_until(lambda: len(client.nthreads()) == n_workers, "the workers")
+        wait_until(lambda: len(client.nthreads()) == n_workers)
         yield client, scheduler, workers

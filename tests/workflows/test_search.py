@@ -17,8 +17,8 @@ from eruptcast.records.site import load_record
 from eruptcast.studies import ledger
 from eruptcast.workflows.compose import compose_config, with_values
 from eruptcast.workflows.search import open_search
+from tests.support.processes import free_port, process, wait_until
 from tests.support.sweeps import runs_of, trial_runs
-from tests.support.team import free_port, process, wait_until
 
 BASE = compose_config(["site.simulation.length=5d", "sweep.space.model.n_features={low:1,high:30,step:1}", "n_jobs=1"])
 RECORD = load_record(BASE)
@@ -86,7 +86,7 @@ def test_a_stopped_search_loses_one_trial_and_goes_on_as_it_would_have(how):
     with process(
         sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
     ) as first:
-        wait_until(lambda: Path(how.name).exists() or first.poll() is not None, "the third trial")
+        wait_until(lambda: Path(how.name).exists() or first.poll() is not None)
         first.send_signal(how)
         assert first.wait() == -how
     result, trials = explore(how.name, trials=5)
