@@ -6,7 +6,6 @@
 import argparse
 import os
 import resource
-import time
 from datetime import timedelta
 
 import numpy as np
@@ -30,11 +29,8 @@ def peer_seconds() -> float:
     settings = SimulationSettings(length=PEER_WINDOWS * WINDOW_ROWS * interval, interval=interval, gap_share=0)
     frame = simulate_site(settings, 0)[0].reset_index(drop=True)
     frame["id"] = np.arange(len(frame)) // WINDOW_ROWS
-    start = time.process_time()
-    tsfresh_rs.extract_features(
-        frame, column_id="id", default_fc_parameters=SETS["paper"], n_jobs=1, disable_progressbar=True
-    )
-    return (time.process_time() - start) / PEER_WINDOWS
+    options = {"default_fc_parameters": SETS["paper"], "n_jobs": 1, "disable_progressbar": True}
+    return timed(lambda: tsfresh_rs.extract_features(frame, column_id="id", **options))[2] / PEER_WINDOWS
 
 
 def main() -> None:

@@ -97,7 +97,12 @@ class TreeLearner:
     def try_all(self, ranked: Ranked, sample: Sample, rows: np.ndarray) -> np.ndarray:
         """The votes on ``rows`` of every candidate in the grid."""
         trees = self._grow(ranked, sample, self.kinds, self.depths[-1])
-        return np.concatenate([tree_votes(a, b, c, self.depths, ranked.values, rows) for a, b, c in trees])
+        return np.concatenate(
+            [
+                tree_votes(split_on, threshold, vote, self.depths, ranked.values, rows)
+                for split_on, threshold, vote in trees
+            ]
+        )
 
     def fit(self, ranked: Ranked, sample: Sample, candidate: int) -> Member:
         kind, depth = divmod(candidate, len(self.depths))

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from eruptcast.features.matrix import feature_matrix
 from eruptcast.models.dataset import Dataset
 from eruptcast.models.inputs import build_inputs, data_end, observe
 from eruptcast.models.station import Station, fit_station
@@ -85,17 +84,8 @@ class Volcano:
         """Features by rows."""
         data, (distinct, place) = self.data, np.unique(rows, return_inverse=True)
         times = data.times[distinct]
-        first, last = data.clean.index.searchsorted([times[0] - data.scales.window, times[-1]])
-        matrix = feature_matrix(
-            data.preparation.scaled(data.clean.iloc[max(0, first - 1) : last]),
-            times,
-            interval=data.scales.interval,
-            window=data.scales.window,
-            columns=columns,
-            min_coverage=data.preparation.min_coverage,
-            n_jobs=n_jobs,
-            dtype=np.float32,
-        )
+        earlier = data.clean.iloc[: data.clean.index.searchsorted(times[-1])]
+        matrix = data.preparation.features(earlier, times, columns, n_jobs=n_jobs)
         return np.ascontiguousarray(matrix.to_numpy()[place].T)
 
     def chunks(self, columns: Sequence[str], lead_in: int, n_jobs: int) -> Iterator[tuple[Dataset, int, slice]]:

@@ -41,12 +41,12 @@ def infer_interval(index: pd.Index) -> timedelta:
     Samples with no rhythm get the shortest round interval that leaves about one bin in ten empty.
     """
     steps = np.diff(nanoseconds(index))
-    steps = steps[:1] if (steps == steps[:1]).all() else steps
-    steps = steps[steps > 0] / _SECOND
+    steps = steps[steps > 0]
     if not len(steps):
         raise UserError("The streams need at least two rows with different times")
     if (steps == steps[0]).all():
-        return timedelta(seconds=max(1, round(steps[0])))
+        return timedelta(seconds=max(1, round(steps[0] / _SECOND)))
+    steps = steps / _SECOND
     values, counts = np.unique(np.maximum(steps.round(), 1), return_counts=True)
     commonest = values[counts.argmax()]
     nearest = [_ROUND_SECONDS[np.abs(np.log(_ROUND_SECONDS / step)).argmin()] for step in (commonest, np.median(steps))]

@@ -68,7 +68,7 @@ def folds_for(
     scales, native = scales_for(streams, settings)
     planned = scales if streams.shape[1] else scales.model_copy(update={"window": scales.step * 0})
     recorded = None
-    if streams.shape[1]:
+    if streams.shape[1] and validation.test_start is None:
         rows = settings.features.min_coverage * (scales.window / native)
         recorded = recorded_onsets(streams, catalogue.onsets, scales, rows)
     return plan_folds(catalogue, streams.index[0], streams.index[-1] + native, planned, validation, recorded)

@@ -50,7 +50,7 @@ def plan_folds(
 ) -> list[Fold]:
     """The folds of a record that runs from ``start`` to ``end``. It needs no features, so it can refuse early.
 
-    ``recorded`` holds the onsets that have data before them. By default all do.
+    With ``recorded``, the onsets that have data before them, the test waits for enough of those to train on.
     """
     onsets = catalogue.between(start + scales.window + scales.step, end - scales.horizon).onsets
     if len(onsets) <= FEWEST_ERUPTIONS:
@@ -59,8 +59,9 @@ def plan_folds(
     settled = onsets.floor(scales.step) + scales.horizon
     settled = settled.ceil(scales.step)
     test_start = _test_start(onsets, settled, end, settings)
-    if recorded is not None and settings.name != "leave_eruption_out":
-        test_start = _after_outages(test_start, settled[onsets.isin(recorded)], onsets[-1], settings)
+    if recorded is not None:
+        enough = settled[onsets.isin(recorded)][FEWEST_ERUPTIONS - 1 :][:1]
+        test_start = max([test_start, *enough[enough <= onsets[-1]]])
     if settings.name == "holdout":
         return [Fold(test_start, end)]
     if settings.name == "walk_forward":
@@ -86,15 +87,6 @@ def recorded_onsets(streams: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Sca
         ends = onsets.floor(scales.step) - int(back) * scales.step
         held |= present.searchsorted(ends) - present.searchsorted(ends - scales.window) >= rows
     return onsets[held]
-
-
-def _after_outages(
-    test_start: pd.Timestamp, settled: pd.DatetimeIndex, last_onset: pd.Timestamp, settings: ValidationSettings
-) -> pd.Timestamp:
-    """A default test start waits for enough eruptions that were recorded. ``settled`` is of those alone."""
-    if settings.test_start is not None or len(settled) < FEWEST_ERUPTIONS or settled[FEWEST_ERUPTIONS - 1] > last_onset:
-        return test_start
-    return max(test_start, settled[FEWEST_ERUPTIONS - 1])
 
 
 def _test_start(
