@@ -17,10 +17,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import timed
-from eruptcast.features.matrix import extract_features, feature_matrix
-from eruptcast.features.vocabulary import feature_names
-from eruptcast.features.windows import issue_times
-from eruptcast.settings.cache import CacheSettings
+from eruptcast.config.cache import CacheSettings
+from eruptcast.feature_extraction.matrix import extract_features, feature_matrix
+from eruptcast.feature_extraction.vocabulary import feature_names
+from eruptcast.feature_extraction.windows import issue_times
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 NAMES = feature_names()

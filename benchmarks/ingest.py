@@ -13,8 +13,8 @@ import numpy as np
 import obspy
 
 from benchmarks.timing import seconds
-from eruptcast.records.waveforms import ingest_site
-from eruptcast.settings.config import Config
+from eruptcast.config.core import Config
+from eruptcast.data.sources.waveforms import ingest_site
 
 START = obspy.UTCDateTime("2021-01-01")
 BANDS = [(2, 5), (4.5, 8), (8, 16)]

@@ -16,10 +16,10 @@ from threadpoolctl import threadpool_limits
 from tsfresh.feature_extraction.settings import from_columns
 
 from benchmarks.timing import seconds
-from eruptcast.models.dataset import Dataset
-from eruptcast.models.members import PAPER_GRID
-from eruptcast.scoring.splits import Fold
-from eruptcast.settings.forecast import ModelSettings
+from eruptcast.config.forecast import ModelSettings
+from eruptcast.evaluation.splits import Fold
+from eruptcast.forecasting.consensus.members import PAPER_GRID
+from eruptcast.forecasting.dataset import Dataset
 
 
 def one_window(module: Any, data: Dataset, columns: Sequence[str], sample: int) -> float:

@@ -20,16 +20,16 @@ from scipy.stats import gaussian_kde
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import seconds
-from eruptcast.models.regimes.density import density, runs
-from eruptcast.models.regimes.map import fit_map
-from eruptcast.models.regimes.model import prepare
-from eruptcast.models.regimes.som import EPOCHS, fit_som, map_errors
-from eruptcast.records.tremor import simulate_tremor
-from eruptcast.settings.forecast import ForecastSettings
-from eruptcast.settings.regimes import MapSettings
-from eruptcast.settings.simulation import SimulationSettings
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.config.regime_map import MapSettings
+from eruptcast.config.simulation import SimulationSettings
+from eruptcast.studies.regimes.density import density, runs
 from eruptcast.studies.regimes.hindsight import agreement
+from eruptcast.studies.regimes.map import fit_map
+from eruptcast.studies.regimes.model import prepare
 from eruptcast.studies.regimes.replay import replay
+from eruptcast.studies.regimes.simulation import simulate_tremor
+from eruptcast.studies.regimes.som import EPOCHS, fit_som, map_errors
 
 PAPER_WINDOWS, PAPER_FEATURES = 9131, 759
 SEEDS = range(100, 110)

@@ -5,10 +5,11 @@ import argparse
 import pandas as pd
 
 from benchmarks.timing import fresh_folder
-from eruptcast.scoring.backtest import run_backtest
-from eruptcast.scoring.evidence import quick_metrics
-from eruptcast.workflows.compose import compose_config, with_values
-from eruptcast.workflows.train import plan_job
+from eruptcast.config.compose import with_values
+from eruptcast.evaluation.backtest import run_backtest
+from eruptcast.evaluation.evidence import quick_metrics
+from eruptcast.evaluation.job import plan_job
+from eruptcast.schema import compose_config
 
 NOTHING_TO_LEARN = [
     f"site.simulation.{key}" for key in ("precursor_strength=0", "repose_variation=1", "interval=10min")

@@ -14,9 +14,10 @@ import tsfresh
 import eruptcast
 from benchmarks import peers
 from benchmarks.timing import fresh_folder, seconds, timed
-from eruptcast.studies.tuning import forget_datasets
-from eruptcast.workflows.compose import compose_config, with_values
-from eruptcast.workflows.sweep_plan import Plan, plan_sweep
+from eruptcast.config.compose import with_values
+from eruptcast.schema import compose_config
+from eruptcast.tuning.objective import forget_datasets
+from eruptcast.tuning.plan import Plan, plan_sweep
 
 PAPER = ["model=consensus", "scales.window=24h", "scales.horizon=18h", "sweep=time_scales", "n_jobs=1"]
 SMALL_SITE = [

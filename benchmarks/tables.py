@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import timed
-from eruptcast.records.catalogue import Catalogue
-from eruptcast.records.grid import regularise
-from eruptcast.records.output import write_table
-from eruptcast.records.quality import inspect_record
-from eruptcast.records.site import Record
-from eruptcast.records.tables import as_streams, read_streams
+from eruptcast.data.catalogue import Catalogue
+from eruptcast.data.grid import regularise
+from eruptcast.data.io.output import write_table
+from eruptcast.data.io.tables import as_streams, read_streams
+from eruptcast.data.quality import inspect_record
+from eruptcast.data.record import Record
 
 ROWS = 440_000
 ISO = "%Y-%m-%dT%H:%M:%SZ"

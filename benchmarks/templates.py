@@ -18,16 +18,16 @@ from scipy.stats import ks_2samp
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import timed
-from eruptcast.features.scales import HOUR, Scales
-from eruptcast.records.simulate import simulate_site
-from eruptcast.records.site import Record
-from eruptcast.settings.config import Config
-from eruptcast.settings.simulation import SimulationSettings
-from eruptcast.settings.templates import TemplateSettings
-from eruptcast.studies.template_plan import Plan, feature_series, period, plan_lengths
-from eruptcast.studies.template_search import background_rows, ranked_table, search, search_shifted
-from eruptcast.studies.templates import TemplateStudy, study_templates
-from eruptcast.workflows.templates import prepare
+from eruptcast.commands.templates import prepare
+from eruptcast.config.simulation import SimulationSettings
+from eruptcast.data.record import Record
+from eruptcast.data.sources.simulation import simulate_site
+from eruptcast.feature_extraction.scales import HOUR, Scales
+from eruptcast.schema import FullConfig
+from eruptcast.studies.templates.plan import Plan, feature_series, period, plan_lengths
+from eruptcast.studies.templates.search import background_rows, ranked_table, search, search_shifted
+from eruptcast.studies.templates.settings import TemplateSettings
+from eruptcast.studies.templates.study import TemplateStudy, study_templates
 
 DAYS, ERUPTIONS, FEATURES, CORES = 305, 31, 2800, 2
 LOOP_FEATURES = 24
@@ -116,7 +116,7 @@ def simulated_study(seed: int, window: str, **precursor: object) -> TemplateStud
         "mean": None,
         "standard_deviation": None,
     }
-    config = Config(scales={"window": window}, features={"calculators": calculators}, templates={"n_shifts": 1})
+    config = FullConfig(scales={"window": window}, features={"calculators": calculators}, templates={"n_shifts": 1})
     clean, preparation, plan = prepare(config, Record("simulated", *simulate_site(site, seed)))
     return study_templates(feature_series(clean, preparation, plan, n_jobs=CORES), plan, config.templates, n_jobs=CORES)
 

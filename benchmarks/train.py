@@ -12,9 +12,9 @@ import tsfresh_rs
 import eruptcast
 from benchmarks import peers
 from benchmarks.timing import fresh_folder, seconds
-from eruptcast.scoring.backtest import run_backtest
-from eruptcast.workflows.compose import compose_config
-from eruptcast.workflows.train import plan_job
+from eruptcast.evaluation.backtest import run_backtest
+from eruptcast.evaluation.job import plan_job
+from eruptcast.schema import compose_config
 
 
 def show(task: str, ours: float, peer: str = "", theirs: float = 0.0) -> None:

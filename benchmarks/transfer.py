@@ -13,9 +13,9 @@ import pandas as pd
 
 import eruptcast
 from benchmarks.timing import fresh_folder, timed
-from eruptcast.features.sets import SETS
-from eruptcast.records.simulate import simulate_site
-from eruptcast.settings.simulation import SimulationSettings
+from eruptcast.config.simulation import SimulationSettings
+from eruptcast.data.sources.simulation import simulate_site
+from eruptcast.feature_extraction.sets import SETS
 
 PAPER_SITES, PAPER_YEARS, PAPER_ERUPTIONS = 24, 73.0, 41
 WINDOW_ROWS, PEER_WINDOWS = 288, 200

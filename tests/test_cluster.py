@@ -14,13 +14,14 @@ import pandas as pd
 import pytest
 
 from eruptcast.cluster import Cluster
+from eruptcast.config.base import parse_duration
+from eruptcast.config.cluster import ClusterSettings
+from eruptcast.config.compose import with_values
 from eruptcast.errors import UserError
+from eruptcast.evaluation.job import plan_job
 from eruptcast.parallel import map_tasks, on_cluster, start_task, task_slots
-from eruptcast.settings.base import parse_duration
-from eruptcast.settings.cluster import ClusterSettings
-from eruptcast.workflows.compose import compose_config, with_values
-from eruptcast.workflows.sweep_plan import plan_sweep
-from eruptcast.workflows.train import plan_job
+from eruptcast.schema import compose_config
+from eruptcast.tuning.plan import plan_sweep
 from tests.support.processes import free_port, process, wait_until
 from tests.support.sweeps import SMALL, runs_of, trial_runs
 from tests.support.team import PASSWORD, dask_cluster, mlflow_server, postgresql

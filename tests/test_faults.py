@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from eruptcast.records.output import write_table
+from eruptcast.data.io.output import write_table
 from tests.support.processes import ERUPTCAST, answers, command, free_port, running, wait_until
 from tests.support.sites import QUICK, SMALL_SITE, small_site
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from eruptcast import load_forecaster
-from eruptcast.live import ledger
-from eruptcast.models import storage
+from eruptcast.forecasting import storage
+from eruptcast.monitoring import forecast_log as ledger
 
 STORED = Path(__file__).parent / "stored"
 

@@ -10,18 +10,18 @@ from typing import Any
 from eruptcast.version import __version__ as __version__
 
 _MODULES = {
-    "read_streams": "records.tables",
-    "read_eruptions": "records.eruptions",
-    "extract_features": "features.matrix",
-    "Forecaster": "models.forecaster",
-    "RegimeModel": "models.regimes.model",
+    "read_streams": "data.io.tables",
+    "read_eruptions": "data.io.eruptions",
+    "extract_features": "feature_extraction.matrix",
+    "Forecaster": "forecasting.forecaster",
+    "RegimeModel": "studies.regimes.model",
     "load_forecaster": "tracking.loading",
     "UserError": "errors",
 }
 
 
 def __getattr__(name: str) -> Any:
-    from eruptcast.workflows.commands import COMMANDS, as_function
+    from eruptcast.dispatch import COMMANDS, as_function
 
     if name in _MODULES:
         return getattr(importlib.import_module(f"eruptcast.{_MODULES[name]}"), name)
@@ -31,6 +31,6 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    from eruptcast.workflows.commands import COMMANDS
+    from eruptcast.dispatch import COMMANDS
 
     return sorted([*_MODULES, *COMMANDS, "__version__"])

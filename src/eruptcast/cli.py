@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from eruptcast.dispatch import COMMANDS, run_command
 from eruptcast.errors import UserError
+from eruptcast.result import Result, Table
 from eruptcast.version import __version__
-from eruptcast.workflows.commands import COMMANDS, run_command
-from eruptcast.workflows.result import Result, Table
 
 
 def start() -> int:
@@ -64,7 +64,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from eruptcast.workflows.compose import compose_config, config_yaml, expand_multirun
+    from eruptcast.config.compose import config_yaml, expand_multirun
+    from eruptcast.schema import compose_config
 
     runs = expand_multirun(arguments.overrides) if arguments.multirun else [arguments.overrides]
     configs = [compose_config(overrides, arguments.config_dir) for overrides in runs]

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from eruptcast.config.base import format_duration
+from eruptcast.config.cluster import ClusterSettings
 from eruptcast.errors import UserError
-from eruptcast.settings.base import format_duration
-from eruptcast.settings.cluster import ClusterSettings
 from eruptcast.version import __version__
 
 _POLL_SECONDS = 2

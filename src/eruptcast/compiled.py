@@ -21,8 +21,8 @@ from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 
+from eruptcast.config.cache import kernel_folder
 from eruptcast.files import replacing
-from eruptcast.settings.cache import kernel_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

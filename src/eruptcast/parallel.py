@@ -12,7 +12,7 @@ import joblib
 from tqdm import tqdm
 
 from eruptcast.cluster import Cluster, connect
-from eruptcast.settings.cluster import ClusterSettings
+from eruptcast.config.cluster import ClusterSettings
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

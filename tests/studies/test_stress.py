@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-from eruptcast.studies.stress import Bench, summarise
-from eruptcast.workflows.compose import compose_config
-from eruptcast.workflows.train import plan_job
+from eruptcast.evaluation.job import plan_job
+from eruptcast.schema import compose_config
+from eruptcast.studies.stress.study import Bench, summarise
 from tests.support.sites import QUICK, SMALL_SITE
 
 SETTINGS = [*SMALL_SITE, *QUICK, "stress.draws=2", "stress.classifier_counts=[1,4]"]

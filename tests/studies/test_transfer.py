@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 
 from eruptcast import UserError, load_forecaster
-from eruptcast.models.pooled import NOT_CALIBRATED
-from eruptcast.models.pooling import Pool
-from eruptcast.records.catalogue import Catalogue
-from eruptcast.records.pool import load_pool
+from eruptcast.data.catalogue import Catalogue
+from eruptcast.schema import compose_config
+from eruptcast.studies.transfer.model import NOT_CALIBRATED
 from eruptcast.studies.transfer.plan import plan_transfer
+from eruptcast.studies.transfer.pooling import Pool
+from eruptcast.studies.transfer.sites import load_pool
 from eruptcast.studies.transfer.study import run_study
-from eruptcast.workflows.compose import compose_config
 from tests.support.sites import POOL, small_site
 
 

@@ -11,9 +11,9 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 
-from eruptcast.features.engine import compute_features
-from eruptcast.features.sets import COMPREHENSIVE
-from eruptcast.features.vocabulary import feature_names
+from eruptcast.feature_extraction.engine import compute_features
+from eruptcast.feature_extraction.sets import COMPREHENSIVE
+from eruptcast.feature_extraction.vocabulary import feature_names
 
 # Sums that may cancel to nothing. Each may also differ by `rounding_floor`.
 CANCELLING = {

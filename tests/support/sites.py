@@ -2,11 +2,11 @@
 
 from functools import cache
 
-from eruptcast.records.simulate import simulate_site
-from eruptcast.scoring.backtest import prepare_backtest, run_backtest
-from eruptcast.settings.forecast import ForecastSettings
-from eruptcast.settings.simulation import SimulationSettings
-from eruptcast.settings.validation import ValidationSettings
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.config.simulation import SimulationSettings
+from eruptcast.config.validation import ValidationSettings
+from eruptcast.data.sources.simulation import simulate_site
+from eruptcast.evaluation.backtest import prepare_backtest, run_backtest
 
 SMALL = {"length": "70d", "interval": "10min", "mean_repose": "5d", "repose_variation": 0.4, "precursor_share": 1}
 CALCULATORS = {"median": None, "variance": None, "autocorrelation": [{"lag": lag} for lag in (1, 3, 4, 7)]}

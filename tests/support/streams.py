@@ -5,9 +5,9 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from eruptcast.features.matrix import feature_matrix
-from eruptcast.features.vocabulary import feature_names
-from eruptcast.features.windows import issue_times
+from eruptcast.feature_extraction.matrix import feature_matrix
+from eruptcast.feature_extraction.vocabulary import feature_names
+from eruptcast.feature_extraction.windows import issue_times
 
 INTERVAL, WINDOW = timedelta(minutes=10), timedelta(hours=8)
 

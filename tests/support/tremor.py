@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from eruptcast.models.regimes.model import prepare
-from eruptcast.settings.forecast import ForecastSettings
-from eruptcast.settings.regimes import RegimeSettings
+from eruptcast.config.forecast import ForecastSettings
 from eruptcast.studies.regimes.hindsight import look_back
+from eruptcast.studies.regimes.model import prepare
+from eruptcast.studies.regimes.settings import RegimeSettings
 
 START, ROWS_PER_DAY = pd.Timestamp("2020-01-01", tz="UTC"), 72
 

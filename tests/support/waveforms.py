@@ -5,7 +5,7 @@ import obspy
 import pandas as pd
 from obspy.core import inventory as meta
 
-from eruptcast.settings.config import Config
+from eruptcast.config.core import Config
 
 CHANNEL = "XX.SIM..HHZ"
 MIDNIGHT = obspy.UTCDateTime("2021-03-02")

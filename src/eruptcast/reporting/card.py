@@ -1,12 +1,12 @@
 """The model card of a registered forecaster, in Markdown."""
 
-from eruptcast.models.forecaster import ERUPTION_COLUMN, Forecaster
-from eruptcast.records.grid import format_time
-from eruptcast.records.site import Record
+from eruptcast.config.base import format_duration
+from eruptcast.data.grid import format_time
+from eruptcast.data.record import Record
+from eruptcast.evaluation.evidence import Evidence
+from eruptcast.forecasting.forecaster import ERUPTION_COLUMN, Forecaster
 from eruptcast.reporting.pages import markdown_text
 from eruptcast.reporting.report import alert_summary, comparison
-from eruptcast.scoring.evidence import Evidence
-from eruptcast.settings.base import format_duration
 
 
 def forecaster_card(forecaster: Forecaster, record: Record, evidence: Evidence) -> str:

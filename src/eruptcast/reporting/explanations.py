@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from eruptcast.models.dataset import Dataset
+from eruptcast.evaluation.importance import Importance
+from eruptcast.forecasting.dataset import Dataset
 from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure, plain
-from eruptcast.scoring.importance import Importance
 
 _FEATURES_SHOWN, _GROUPS_SHOWN, _SERIES_SHOWN = 15, 8, 4
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from eruptcast.features.scales import HOUR, Scales
+from eruptcast.config.base import format_duration
+from eruptcast.evaluation.baselines import CLIMATOLOGY, PREFIX
+from eruptcast.feature_extraction.scales import HOUR, Scales
 from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure
-from eruptcast.scoring.baselines import CLIMATOLOGY, PREFIX
-from eruptcast.settings.base import format_duration
 
 _MOST_PANELS, _PANEL_COLUMNS, _HORIZONS_SHOWN = 30, 5, 4
 _ONSETS_PER_ROW, _MOST_ROWS = 16, 4

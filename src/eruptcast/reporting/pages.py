@@ -10,8 +10,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from eruptcast.records.grid import format_time
-from eruptcast.records.site import Record
+from eruptcast.data.grid import format_time
+from eruptcast.data.record import Record
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from eruptcast.records.faults import runs
-from eruptcast.records.quality import BASELINE, Finding, Survey, survey
-from eruptcast.records.site import Record
-from eruptcast.records.stacking import stack
+from eruptcast.data.faults import runs
+from eruptcast.data.quality import BASELINE, Finding, Survey, survey
+from eruptcast.data.record import Record
+from eruptcast.data.stacking import stack
 from eruptcast.reporting.style import COLOURS, attribute, date_axis, new_figure, plain
 
 _MOST_STREAMS = 12

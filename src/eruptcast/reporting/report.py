@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from eruptcast.models.hybrid import EXPERTS
-from eruptcast.records.grid import format_time
-from eruptcast.records.quality import Finding
-from eruptcast.records.site import Record
+from eruptcast.config.base import format_duration
+from eruptcast.config.core import Config
+from eruptcast.data.grid import format_time
+from eruptcast.data.quality import Finding
+from eruptcast.data.record import Record
+from eruptcast.evaluation.backtest import Backtest
+from eruptcast.evaluation.evidence import Evidence
+from eruptcast.evaluation.importance import Importance
+from eruptcast.evaluation.verdict import baseline_words, baselines, best_baseline
+from eruptcast.forecasting.experts.stack import EXPERTS
 from eruptcast.reporting.pages import Section, render_study
-from eruptcast.scoring.backtest import Backtest
-from eruptcast.scoring.evidence import Evidence
-from eruptcast.scoring.importance import Importance
-from eruptcast.scoring.verdict import baseline_words, baselines, best_baseline
-from eruptcast.settings.base import format_duration
-from eruptcast.settings.config import Config
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from eruptcast.evaluation.baselines import CLIMATOLOGY
+from eruptcast.evaluation.metrics import auc, reliability, threshold_table
+from eruptcast.evaluation.verdict import baseline_words, baselines
 from eruptcast.reporting.style import COLOURS, new_figure, plain
-from eruptcast.scoring.baselines import CLIMATOLOGY
-from eruptcast.scoring.metrics import auc, reliability, threshold_table
-from eruptcast.scoring.verdict import baseline_words, baselines
 
 _DASHES = ("-", "--", "-.", ":")
 _MOST_BARS = 8

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from eruptcast.records.site import Record
+from eruptcast.data.record import Record
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = {

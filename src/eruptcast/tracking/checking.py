@@ -8,7 +8,7 @@ import mlflow.pyfunc
 import pandas as pd
 from mlflow.artifacts import download_artifacts
 
-from eruptcast.scoring.gates import Gate
+from eruptcast.evaluation.gates import Gate
 from eruptcast.tracking.packaging import EXAMPLE_INPUT, EXAMPLE_OUTPUT
 from eruptcast.tracking.registry import Version, artifact_location
 from eruptcast.tracking.store import Store

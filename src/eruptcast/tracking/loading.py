@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eruptcast.errors import UserError
-from eruptcast.models.kinds import load_folder
+from eruptcast.forecasting.kinds import load_folder
 
 
 def load_forecaster(uri: str | Path) -> Any:

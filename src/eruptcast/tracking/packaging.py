@@ -14,10 +14,10 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
-from eruptcast.models.forecaster import ERUPTION_COLUMN
-from eruptcast.models.kinds import Model
-from eruptcast.models.storage import FORMAT_VERSION
-from eruptcast.settings.presets import PRESETS
+from eruptcast.config.presets import PRESETS
+from eruptcast.forecasting.forecaster import ERUPTION_COLUMN
+from eruptcast.forecasting.kinds import Model
+from eruptcast.forecasting.storage import FORMAT_VERSION
 from eruptcast.tracking.provenance import PACKAGE
 from eruptcast.tracking.runs import Run
 

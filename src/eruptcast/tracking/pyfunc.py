@@ -7,7 +7,7 @@ import pandas as pd
 from mlflow.exceptions import MlflowException
 
 from eruptcast.errors import UserError
-from eruptcast.models.kinds import Model, load_folder
+from eruptcast.forecasting.kinds import Model, load_folder
 
 
 class _JsonSafeTable(pd.DataFrame):

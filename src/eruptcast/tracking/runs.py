@@ -19,8 +19,8 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from mlflow.utils.uri import is_local_uri
 from sqlalchemy.exc import OperationalError
 
-from eruptcast.records.output import write_table
-from eruptcast.settings.cache import CacheSettings
+from eruptcast.config.cache import CacheSettings
+from eruptcast.data.io.output import write_table
 from eruptcast.tracking.provenance import PROCESS_TAG, code_tags, has_died, this_process
 from eruptcast.tracking.store import Store
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import mannwhitneyu
 from sklearn.metrics import adjusted_rand_score
 
-from eruptcast.records.tremor import simulate_tremor
-from eruptcast.settings.simulation import SimulationSettings
+from eruptcast.config.simulation import SimulationSettings
 from eruptcast.studies.regimes.signatures import cluster_names, find_signatures, mann_whitney, with_signatures
+from eruptcast.studies.regimes.simulation import simulate_tremor
 from tests.support.tremor import day, steps, study_of
 
 SIMULATION = SimulationSettings(length="220d", interval="10min")

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eruptcast.models.regimes.model import prepare
-from eruptcast.settings.forecast import ForecastSettings
-from eruptcast.settings.regimes import MapSettings
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.config.regime_map import MapSettings
+from eruptcast.studies.regimes.model import prepare
 from eruptcast.studies.regimes.replay import replay
 from tests.support.tremor import day, steps
 

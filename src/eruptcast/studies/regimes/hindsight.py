@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
-from eruptcast.models.regimes.density import NONE, runs
-from eruptcast.models.regimes.map import Reading, RegimeMap, fit_map
-from eruptcast.models.regimes.som import map_errors
-from eruptcast.models.regimes.windows import Cutter, Windows
 from eruptcast.parallel import map_tasks
-from eruptcast.settings.regimes import RegimeSettings
+from eruptcast.studies.regimes.density import NONE, runs
+from eruptcast.studies.regimes.map import Reading, RegimeMap, fit_map
+from eruptcast.studies.regimes.settings import RegimeSettings
+from eruptcast.studies.regimes.som import map_errors
+from eruptcast.studies.regimes.windows import Cutter, Windows
 
 _REFIT_SHARE = 0.8
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from eruptcast.models.regimes.density import NONE, reach, runs
-from eruptcast.models.regimes.map import Reading, RegimeMap, fit_map
-from eruptcast.models.regimes.windows import Cutter, Windows
-from eruptcast.settings.regimes import MapSettings
+from eruptcast.config.regime_map import MapSettings
+from eruptcast.studies.regimes.density import NONE, reach, runs
 from eruptcast.studies.regimes.hindsight import regime_table
+from eruptcast.studies.regimes.map import Reading, RegimeMap, fit_map
+from eruptcast.studies.regimes.windows import Cutter, Windows
 
 
 @dataclass(frozen=True, eq=False)

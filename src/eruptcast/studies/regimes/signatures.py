@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.stats import false_discovery_control, norm, rankdata
 
-from eruptcast.features.vocabulary import split_column
-from eruptcast.features.wording import describe, family
+from eruptcast.feature_extraction.descriptions import describe, family
+from eruptcast.feature_extraction.vocabulary import split_column
 from eruptcast.studies.regimes.hindsight import Hindsight
 
 SIGNATURE_SIZE, FALSE_DISCOVERY_RATE = 30, 0.05

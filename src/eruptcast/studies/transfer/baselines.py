@@ -6,14 +6,14 @@ from datetime import timedelta
 import numpy as np
 from scipy.special import expit
 
-from eruptcast.features.scales import HOUR
-from eruptcast.models.logistic import fit_logistic
-from eruptcast.models.pooling import Members, Pool
-from eruptcast.models.predictor import renewal_probability
-from eruptcast.models.renewal import fit_frechet
-from eruptcast.models.sampled import record_weights
-from eruptcast.models.volcano import Volcano
-from eruptcast.scoring.baselines import AMPLITUDE_SPAN, CLIMATOLOGY, PREFIX, amplitudes, percentile
+from eruptcast.evaluation.baselines import AMPLITUDE_SPAN, CLIMATOLOGY, PREFIX, amplitudes, percentile
+from eruptcast.feature_extraction.scales import HOUR
+from eruptcast.forecasting.experts.renewal import fit_frechet
+from eruptcast.forecasting.logistic import fit_logistic
+from eruptcast.forecasting.predictor import renewal_probability
+from eruptcast.studies.transfer.pooling import Members, Pool
+from eruptcast.studies.transfer.sampled import record_weights
+from eruptcast.studies.transfer.volcano import Volcano
 
 SPANS = {"amplitude_raw": timedelta(0), "amplitude": AMPLITUDE_SPAN, "amplitude_2d": timedelta(days=2)}
 

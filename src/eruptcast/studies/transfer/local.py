@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from eruptcast.config.validation import ValidationSettings
+from eruptcast.data.catalogue import Catalogue
 from eruptcast.errors import UserError
-from eruptcast.models.predictor import Predictor
-from eruptcast.models.sampled import LocalFitter
-from eruptcast.models.volcano import Volcano
-from eruptcast.records.catalogue import Catalogue
-from eruptcast.scoring.backtest import forecast_rows
-from eruptcast.scoring.splits import Fold, plan_folds
-from eruptcast.settings.validation import ValidationSettings
+from eruptcast.evaluation.backtest import forecast_rows
+from eruptcast.evaluation.splits import Fold, plan_folds
+from eruptcast.forecasting.predictor import Predictor
+from eruptcast.studies.transfer.sampled import LocalFitter
+from eruptcast.studies.transfer.volcano import Volcano
 
 _REFITS_PER_DOUBLING = 4
 

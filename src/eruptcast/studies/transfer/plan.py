@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from eruptcast.config.base import format_duration
+from eruptcast.config.forecast import ForecastSettings, ScaleSettings
+from eruptcast.data.grid import format_time, infer_interval
 from eruptcast.errors import UserError
-from eruptcast.features.matrix import check_size
-from eruptcast.features.scales import Scales, resolve_scales
-from eruptcast.features.vocabulary import feature_names
-from eruptcast.models.members import make_learner
-from eruptcast.models.preparation import scales_for
-from eruptcast.models.volcano import QUIET_PER_PRE_ERUPTIVE, Volcano
-from eruptcast.records.grid import format_time, infer_interval
-from eruptcast.records.pool import Site, at_site
-from eruptcast.settings.base import format_duration
-from eruptcast.settings.forecast import ForecastSettings, ScaleSettings
-from eruptcast.settings.transfer import WORLD, TransferSettings
+from eruptcast.feature_extraction.matrix import check_size
+from eruptcast.feature_extraction.preprocessing import scales_for
+from eruptcast.feature_extraction.scales import Scales, resolve_scales
+from eruptcast.feature_extraction.vocabulary import feature_names
+from eruptcast.forecasting.consensus.members import make_learner
+from eruptcast.studies.transfer.settings import WORLD, TransferSettings
+from eruptcast.studies.transfer.sites import Site, at_site
+from eruptcast.studies.transfer.volcano import QUIET_PER_PRE_ERUPTIVE, Volcano
 
 FEWEST_VOLCANOES = 3
 """One to withhold, and two so that each can calibrate the other."""

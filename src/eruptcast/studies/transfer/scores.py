@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from eruptcast.evaluation.evidence import Evidence, scored_rows, weigh
+from eruptcast.evaluation.metrics import outranked
+from eruptcast.evaluation.verdict import verdict
 from eruptcast.parallel import map_tasks
-from eruptcast.scoring.evidence import Evidence, scored_rows, weigh
-from eruptcast.scoring.metrics import outranked
-from eruptcast.scoring.verdict import verdict
 from eruptcast.studies.transfer.study import Study
 
 _NULL_DRAWS = 10_000

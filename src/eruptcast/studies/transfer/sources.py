@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from eruptcast.models.pooling import Choice, Members, Pool
+from eruptcast.evaluation.metrics import auc
 from eruptcast.parallel import map_tasks
-from eruptcast.scoring.metrics import auc
+from eruptcast.studies.transfer.pooling import Choice, Members, Pool
 
 _SHARES = (0.75, 0.5, 0.25)
 _SIZES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)

@@ -7,15 +7,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from eruptcast.models.pooled import Lineage, PooledForecaster, Source, blend, local_weight
-from eruptcast.models.pooling import Choice, Members, Pool
-from eruptcast.models.predictor import Predictor
-from eruptcast.models.sampled import LocalFitter
+from eruptcast.evaluation.baselines import CLIMATOLOGY, PREFIX
+from eruptcast.forecasting.predictor import Predictor
 from eruptcast.parallel import map_tasks, progress
-from eruptcast.scoring.baselines import CLIMATOLOGY, PREFIX
 from eruptcast.studies.transfer.baselines import pooled_baselines, standard_amplitudes
 from eruptcast.studies.transfer.local import Stint, accruing_stints, forecast_stints, tailored_stints
+from eruptcast.studies.transfer.model import Lineage, PooledForecaster, Source, blend, local_weight
 from eruptcast.studies.transfer.plan import Plan
+from eruptcast.studies.transfer.pooling import Choice, Members, Pool
+from eruptcast.studies.transfer.sampled import LocalFitter
 from eruptcast.studies.transfer.sources import choose_sources, pairwise_aucs, size_curve
 
 POOL, CHOSEN, TAILORED, BLENDED = "pool/", "chosen", "tailored", "blended"

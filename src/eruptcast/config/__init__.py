@@ -1,0 +1,1 @@
+"""Typed, frozen settings, and their composition by Hydra. Each default is written here, once."""

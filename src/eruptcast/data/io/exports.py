@@ -1,0 +1,128 @@
+"""The conventions of two public catalogues: GeyserTimes and the Smithsonian's Global Volcanism Program."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from eruptcast.data.catalogue import Catalogue
+from eruptcast.data.io.sheets import Sheet
+from eruptcast.data.io.times import FIRST_YEAR, LAST_YEAR, NAT, Times
+
+log = logging.getLogger(__name__)
+
+_SAME_ERUPTION_SECONDS = 600
+"""Entries that nobody has linked describe one eruption if they are this close."""
+
+
+def is_geysertimes(sheet: Sheet) -> bool:
+    return sheet.find("eruptiontimeepoch") is not None or None not in map(sheet.find, ("eruptionid", "maj"))
+
+
+def geysertimes_eruptions(sheet: Sheet, majors_only: bool) -> Catalogue:
+    """Merge the entries of each eruption, from an export or from the API.
+
+    The onset is the primary entry's time, unless its observer found the geyser in eruption (``ie``);
+    then it is the earliest entry's. Entries marked as questionable (``q``) are left out.
+    """
+    entries = pd.DataFrame(
+        {
+            "time": _numbers(sheet, "eruptiontimeepoch", "time"),
+            "id": _numbers(sheet, "eruptionid"),
+            "primary": _numbers(sheet, "associatedprimaryid", "primaryid"),
+            "duration": _numbers(sheet, "durationseconds", "durationsec"),
+            **{flag: _flags(sheet, flag) for flag in ("maj", "q", "ie")},
+        }
+    )
+    for row in np.flatnonzero(~(entries["time"].abs() < 8e9))[:1]:
+        raise sheet.error(row, "the entry has no time in Unix seconds; download the entries again")
+    entries["end"] = (entries["time"] + entries["duration"]).where(entries["duration"].between(1, 1e8))
+    own = entries["id"].fillna(pd.Series(-1.0 - np.arange(len(entries))))
+    entries["eruption"] = entries["primary"].where(entries["primary"] > 0, own)
+    entries["secondary"] = (entries["primary"] != entries["id"]) | entries["ie"]
+    entries = entries[~entries["q"]].sort_values(["secondary", "time"])
+    merging = {"time": "first", "end": "max", "maj": "any"}
+    linked = entries.groupby("eruption").agg(merging).sort_values("time")
+    onset, onsets = -np.inf, []
+    for time in linked["time"]:
+        onset = time if time - onset > _SAME_ERUPTION_SECONDS else onset
+        onsets.append(onset)
+    eruptions = linked.groupby(np.array(onsets)).agg(merging)
+    eruptions = eruptions[eruptions["maj"]] if majors_only else eruptions
+    ends = eruptions["end"].where(eruptions["end"] > eruptions["time"])
+    return Catalogue.of(*(pd.to_datetime(times.to_numpy(), unit="s") for times in (eruptions["time"], ends)))
+
+
+def majors(sheet: Sheet) -> Sheet:
+    """The rows of a plain table that are marked as major eruptions."""
+    if sheet.find("maj", "major") is not None:
+        return sheet.keep(_flags(sheet, "maj", "major"))
+    if (kind := sheet.find("type", "kind", "size")) is not None:
+        return sheet.keep(sheet.text(kind).str.lower().str.startswith("maj"))
+    log.warning("%s does not mark major eruptions, so site.majors_only keeps every row", sheet.origin)
+    return sheet
+
+
+def is_gvp(sheet: Sheet) -> bool:
+    """The search's spreadsheet has `Start Year`, and the web service's table has `StartDateYear`."""
+    return sheet.find("startyear", "startdateyear") is not None and not sheet.find("startdate", "starttime", "start")
+
+
+def gvp_days(sheet: Sheet) -> tuple[Sheet, Times, Times]:
+    """The confirmed, dated eruptions, each from the first day on which it may have begun to its last."""
+    if (category := sheet.find("eruptioncategory", "activitytype")) is not None:
+        sheet = _leave_out(sheet, ~sheet.text(category).str.lower().str.startswith("confirmed"), "not confirmed")
+    vague = ~_part(sheet, "start", "year").between(FIRST_YEAR, LAST_YEAR)
+    vague |= _part(sheet, "start", "yearuncertainty") > 0
+    sheet = _leave_out(sheet, vague, f"before {FIRST_YEAR}, or not dated to a year")
+    for part in ("yearmodifier", "daymodifier"):
+        if (modifier := sheet.find(f"start{part}", f"startdate{part}")) is not None:
+            for row in sheet.cells.index[sheet.text(modifier) == "<"]:
+                log.warning("%s, row %d: the eruption began at an unknown time before this", sheet.origin, row)
+    (earliest, latest), (_, end) = _possible_days(sheet, "start"), _possible_days(sheet, "end")
+    unset = np.zeros(len(earliest), bool)
+    return sheet, Times(earliest, unset, unset), Times(np.maximum(latest, end), unset, unset)
+
+
+def _possible_days(sheet: Sheet, edge: str) -> tuple[np.ndarray, np.ndarray]:
+    """The first and last day that a date allows. A month or day of 0 is unknown."""
+    year, month, day, slack = (
+        _part(sheet, edge, part).fillna(0).clip(0, 9999).to_numpy(np.int64)
+        for part in ("year", "month", "day", "dayuncertainty")
+    )
+    known = year > 0
+    impossible = (month > 12) | (day > 31) | (slack > 3660) | (year < FIRST_YEAR) | (year > LAST_YEAR)
+    for row in np.flatnonzero(known & impossible)[:1]:
+        raise sheet.error(row, f"{year[row]}-{month[row]}-{day[row]} is not a date; correct the row")
+    months = ((np.where(known, year, 1970) - 1970) * 12 + np.maximum(month, 1) - 1).astype("datetime64[M]")
+    first = months.astype("datetime64[D]") + np.where(month > 0, np.maximum(day, 1) - 1, 0)
+    period_end = (months + np.where(month > 0, 1, 12)).astype("datetime64[D]") - 1
+    last = np.where((month > 0) & (day > 0), first, period_end)
+    low, high = (
+        np.where(known, days.astype("datetime64[ns]").view(np.int64), NAT) for days in (first - slack, last + slack)
+    )
+    return low, high
+
+
+def _part(sheet: Sheet, edge: str, part: str) -> pd.Series:
+    return _numbers(sheet, f"{edge}{part}", f"{edge}date{part}")
+
+
+def _leave_out(sheet: Sheet, rows: pd.Series, reason: str) -> Sheet:
+    if rows.any():
+        log.info("%s: left out %d eruptions that are %s", sheet.origin, rows.sum(), reason)
+    return sheet.keep(~rows)
+
+
+def _numbers(sheet: Sheet, *names: str) -> pd.Series:
+    column = sheet.find(*names)
+    if column is None:
+        return pd.Series(np.nan, range(len(sheet.cells)))
+    return pd.Series(pd.to_numeric(sheet.text(column), errors="coerce").to_numpy(float))
+
+
+def _flags(sheet: Sheet, *names: str) -> np.ndarray:
+    column = sheet.find(*names)
+    if column is None:
+        return np.zeros(len(sheet.cells), bool)
+    return sheet.text(column).str.lower().isin(("1", "1.0", "true", "yes", "y", "x")).to_numpy()

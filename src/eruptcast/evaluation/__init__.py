@@ -1,0 +1,1 @@
+"""Forecasts turned into evidence: splits, backtests, metrics, the null test and alerts."""

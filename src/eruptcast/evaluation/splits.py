@@ -1,0 +1,132 @@
+"""Divide a record into training and test periods. No training label or window reaches into a test period."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from eruptcast.config.validation import ValidationSettings
+from eruptcast.data.catalogue import Catalogue
+from eruptcast.data.grid import format_time
+from eruptcast.errors import UserError
+from eruptcast.feature_extraction.scales import Scales
+from eruptcast.forecasting.dataset import Dataset
+from eruptcast.forecasting.training import FEWEST_ERUPTIONS
+
+_REFITS_PER_DOUBLING = 25
+_MOST_LEFT_OUT_FOLDS = 60
+_WINDOWS_TRIED = 25
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Forecasts issued in ``[start, end)``, by a model that learns from the past, or from both sides."""
+
+    start: pd.Timestamp
+    end: pd.Timestamp
+    learns_from: Literal["past", "both sides"] = "past"
+
+    def training_rows(self, data: Dataset, *, need_streams: bool) -> np.ndarray:
+        if self.learns_from == "past":
+            return data.training_rows(self.start, need_streams=need_streams)
+        rows = data.training_rows(data.end, need_streams=need_streams)
+        times, reach = data.times[rows], data.scales.window + data.scales.horizon
+        return rows[(times + reach <= self.start) | (times - reach >= self.end)]
+
+    def test_rows(self, data: Dataset) -> slice:
+        """The times of this fold whose label is known by the end of the record."""
+        known = data.times.searchsorted(data.end - data.scales.horizon, side="right")
+        return slice(data.times.searchsorted(self.start), min(known, data.times.searchsorted(self.end)))
+
+
+def plan_folds(
+    catalogue: Catalogue,
+    start: pd.Timestamp,
+    end: pd.Timestamp,
+    scales: Scales,
+    settings: ValidationSettings,
+    recorded: pd.DatetimeIndex | None = None,
+) -> list[Fold]:
+    """The folds of a record that runs from ``start`` to ``end``. It needs no features, so it can refuse early.
+
+    With ``recorded``, the onsets that have data before them, the test waits for enough of those to train on.
+    """
+    onsets = catalogue.between(start + scales.window + scales.step, end - scales.horizon).onsets
+    if len(onsets) <= FEWEST_ERUPTIONS:
+        raise UserError(_too_few(catalogue, len(onsets), start, end))
+    # Every pre-eruptive label of an eruption is settled one horizon after it.
+    settled = onsets.floor(scales.step) + scales.horizon
+    settled = settled.ceil(scales.step)
+    test_start = _test_start(onsets, settled, end, settings)
+    if recorded is not None:
+        enough = settled[onsets.isin(recorded)][FEWEST_ERUPTIONS - 1 :][:1]
+        test_start = max([test_start, *enough[enough <= onsets[-1]]])
+    if settings.name == "holdout":
+        return [Fold(test_start, end)]
+    if settings.name == "walk_forward":
+        starts, count = [test_start], int(settled.searchsorted(test_start, side="right"))
+        # After each eruption at first; in a long catalogue, whenever it has grown by a few percent.
+        while (count := count + max(1, count // _REFITS_PER_DOUBLING)) <= len(settled):
+            starts.append(settled[count - 1])
+        starts = [time for time in dict.fromkeys(starts) if time <= end - scales.horizon]
+        return [Fold(a, b) for a, b in zip(starts, [*starts[1:], end], strict=True)]
+    first = pd.Timestamp(settings.test_start or start)
+    later = onsets[onsets >= first]
+    gaps = (later[1:] - scales.horizon - later[:-1]).to_numpy().clip(np.timedelta64(0))
+    cuts = list((later[:-1] + gaps / 2).floor(scales.step) + scales.step)
+    cuts = list(dict.fromkeys(cuts[:: -(-len(later) // _MOST_LEFT_OUT_FOLDS)]))
+    return [Fold(a, b, "both sides") for a, b in zip([first, *cuts], [*cuts, end], strict=True)]
+
+
+def recorded_onsets(streams: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales, rows: float) -> pd.DatetimeIndex:
+    """The onsets with a pre-eruptive window that holds at least so many rows of data."""
+    present = streams.index[streams.notna().any(axis=1)]
+    held = np.zeros(len(onsets), bool)
+    for back in np.unique(np.linspace(0, scales.horizon // scales.step - 1, _WINDOWS_TRIED).astype(int)):
+        ends = onsets.floor(scales.step) - int(back) * scales.step
+        held |= present.searchsorted(ends) - present.searchsorted(ends - scales.window) >= rows
+    return onsets[held]
+
+
+def _test_start(
+    onsets: pd.DatetimeIndex, settled: pd.DatetimeIndex, end: pd.Timestamp, settings: ValidationSettings
+) -> pd.Timestamp:
+    if settings.test_start is None:
+        half = max(FEWEST_ERUPTIONS, len(onsets) // 2)
+        count = (
+            max(FEWEST_ERUPTIONS, 2 * len(onsets) // 3)
+            if settings.name == "holdout"
+            else min(settings.first_eruptions, half)
+        )
+        test_start = settled[count - 1]
+    else:
+        test_start = pd.Timestamp(settings.test_start).as_unit("ns")
+    span = f"Choose one from {format_time(settled[FEWEST_ERUPTIONS - 1])} to {format_time(onsets[-1])}."
+    n_train = int(settled.searchsorted(test_start, side="right"))
+    if n_train < FEWEST_ERUPTIONS and settings.name != "leave_eruption_out":
+        raise UserError(
+            f"validation.test_start={format_time(test_start)} leaves {n_train} eruptions to train on, "
+            f"and {FEWEST_ERUPTIONS} are needed. {span}"
+        )
+    if test_start > onsets[-1]:
+        raise UserError(
+            f"No eruption follows validation.test_start={format_time(test_start)} in a record that ends "
+            f"{format_time(end)}, so skill cannot be measured. {span}"
+        )
+    return test_start
+
+
+def _too_few(catalogue: Catalogue, usable: int, start: pd.Timestamp, end: pd.Timestamp) -> str:
+    record = f"the record ({format_time(start)} to {format_time(end)})"
+    if len(catalogue) and not len(catalogue.between(start, end)):
+        return (
+            f"All {len(catalogue)} eruptions ({format_time(catalogue.onsets[0])} to "
+            f"{format_time(catalogue.onsets[-1])}) lie outside {record}. Check that site.eruptions and "
+            "site.streams are of the same site and period."
+        )
+    return (
+        f"Too few eruptions: {usable} of the catalogue's {len(catalogue)} have a whole window before them and a "
+        f"horizon after them in {record}. A backtest needs {FEWEST_ERUPTIONS} to train on and 1 to test on. Give a "
+        "longer record, shorten scales.window, or borrow from other volcanoes with `eruptcast transfer`."
+    )

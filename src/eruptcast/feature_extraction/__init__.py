@@ -1,0 +1,1 @@
+"""Streams turned into what a model reads: cleaned series, window features and cycle features."""

@@ -1,0 +1,128 @@
+"""Calculators of a window's Fourier and wavelet transforms."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from eruptcast.compiled import kernel
+from eruptcast.feature_extraction.calculators.batch import (
+    COUNT,
+    INDEX,
+    Array,
+    Batch,
+    Between,
+    calculator,
+    pick,
+    total,
+)
+from eruptcast.feature_extraction.calculators.entropy import histogram_entropy
+
+
+def _transform(windows: Array) -> Array:
+    """A call for each window, since NumPy may round a transform by its place in a batch."""
+    spectra = np.empty((*windows.shape[:-1], windows.shape[-1] // 2 + 1), np.complex128)
+    for window, spectrum in zip(windows, spectra, strict=True):
+        np.fft.rfft(window, out=spectrum)
+    return spectra
+
+
+def _fourier(batch: Batch) -> Array:
+    return _transform(batch.values)
+
+
+def _amplitude(real: Array, imaginary: Array) -> Array:
+    squares = real * real + imaginary * imaginary
+    return np.hypot(real, imaginary, out=np.sqrt(squares), where=(squares < 1e-290) | (squares == np.inf))
+
+
+@calculator(attr=("real", "imag", "abs", "angle"), coeff=INDEX)
+def fft_coefficient(batch: Batch, coeff: Array, *, attr: str) -> Array:
+    chosen = batch.share(_fourier).take(coeff, axis=1, mode="clip")
+    real, imaginary = chosen.real.copy(), chosen.imag.copy()
+    if attr == "abs":
+        values = _amplitude(real, imaginary)
+    elif attr == "angle":
+        values = np.arctan2(imaginary, real) * (180 / np.pi)
+    else:
+        values = real if attr == "real" else imaginary
+    return np.where(coeff <= batch.length // 2, values, np.nan)
+
+
+@calculator(aggtype=("centroid", "variance", "skew", "kurtosis"))
+def fft_aggregated(batch: Batch, aggtype: Array) -> Array:
+    weighted = _amplitude(batch.share(_fourier).real, batch.share(_fourier).imag)
+    mass, bins, moments = total(weighted), np.arange(weighted.shape[1], dtype=np.float64), []
+    for _ in range(4):
+        weighted *= bins
+        moments.append(total(weighted) / mass)
+    centre, second, third, fourth = moments
+    variance = second - centre * centre
+    wide = np.where(variance < 0.5, np.nan, variance)
+    skew = (third - 3 * centre * wide - centre * centre * centre) / (wide * np.sqrt(wide))
+    # The last term of a true kurtosis has the centre's fourth power; tsfresh's has the first.
+    kurtosis = (fourth - 4 * centre * third + 6 * second * centre * centre - 3 * centre) / (wide * wide)
+    return np.concatenate([centre, variance, skew, kurtosis], axis=1)[:, aggtype]
+
+
+@lru_cache(maxsize=16)
+def _taper(size: int) -> Array:
+    """The periodic Hann window, with unit energy."""
+    hann = 0.5 + 0.5 * np.cos(np.linspace(-np.pi, np.pi, size + 1)[:-1]) if size > 1 else np.ones(1)
+    return hann * (1 / np.sqrt(sum(hann * hann)))
+
+
+def _welch(batch: Batch) -> Array:
+    """The one-sided power density, averaged over half-overlapping segments of up to 256 samples."""
+    size = min(batch.length, 256)
+    segments = sliding_window_view(batch.values, size, axis=1)[:, :: size - size // 2].copy()
+    segments -= np.add.reduce(segments, axis=2, keepdims=True) / size
+    segments *= _taper(size)
+    spectra = _transform(segments)
+    power = np.add.reduce(spectra.real * spectra.real + spectra.imag * spectra.imag, axis=1)
+    power[:, 1 : (size + 1) // 2] *= 2
+    return power / segments.shape[1]
+
+
+@calculator(coeff=INDEX)
+def spkt_welch_density(batch: Batch, coeff: Array) -> Array:
+    return pick(batch.share(_welch), coeff)
+
+
+@calculator(bins=COUNT)
+def fourier_entropy(batch: Batch, bins: Array) -> Array:
+    power = np.sort(batch.share(_welch), axis=1)
+    return histogram_entropy(power / power[:, -1:], bins)
+
+
+class _Widths:
+    def __contains__(self, value: object) -> bool:
+        return isinstance(value, tuple)
+
+
+@calculator(coeff=INDEX, w=Between(1, 10_000), widths=_Widths())
+def cwt_coefficients(batch: Batch, coeff: Array, *, w: float, widths: tuple[float, ...]) -> Array:
+    return _filter_at(batch.values, _mexican_hat(w), coeff)
+
+
+@lru_cache(maxsize=64)
+def _mexican_hat(width: float) -> Array:
+    """PyWavelets' transform of a centred impulse. The transform is linear, so this is its filter."""
+    import pywt
+
+    impulse = np.zeros(2 * int(8 * width + 2) + 1)
+    impulse[len(impulse) // 2] = 1
+    return pywt.cwt(impulse, [width], "mexh")[0][0]
+
+
+@kernel
+def _filter_at(values: Array, response: Array, places: Array) -> Array:
+    result = np.empty((len(values), len(places)))
+    reach = len(response) // 2
+    for row in range(len(values)):
+        for column in range(len(places)):
+            place, summed = places[column], 0.0
+            for i in range(max(0, place - reach), min(values.shape[1], place + reach + 1)):
+                summed += values[row, i] * response[reach + place - i]
+            result[row, column] = summed if place < values.shape[1] else np.nan
+    return result

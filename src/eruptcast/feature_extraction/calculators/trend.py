@@ -1,0 +1,96 @@
+"""Calculators of where in the window things happen: trends, extremes and energy."""
+
+import numpy as np
+
+from eruptcast.feature_extraction.calculators.batch import (
+    COUNT,
+    INDEX,
+    REAL,
+    Array,
+    Batch,
+    average,
+    calculator,
+    total,
+)
+
+_LINE = ("slope", "intercept", "rvalue", "stderr", "pvalue")
+
+
+@calculator(attr=_LINE)
+def linear_trend(batch: Batch, attr: Array) -> Array:
+    return _fit_line(batch, attr)
+
+
+@calculator(attr=_LINE, chunk_len=COUNT, f_agg=("max", "min", "mean", "var"))
+def agg_linear_trend(batch: Batch, attr: Array, *, chunk_len: int, f_agg: str) -> Array:
+    if chunk_len >= batch.length:
+        return batch.filled(np.nan)
+    whole = batch.length - batch.length % chunk_len
+    chunks = [batch.values[:, :whole].reshape(batch.count, -1, chunk_len)]
+    if whole < batch.length:
+        chunks.append(batch.values[:, None, whole:])
+    if f_agg in ("max", "min"):  # much faster across chunks than along each, and as exact
+        summaries = [getattr(part.transpose(2, 0, 1).copy(), f_agg)(axis=0) for part in chunks]
+    else:
+        summaries = [getattr(np.ascontiguousarray(part), f_agg)(axis=2) for part in chunks]
+    return _fit_line(Batch(np.concatenate(summaries, axis=1)), attr)
+
+
+def _fit_line(batch: Batch, attr: Array) -> Array:
+    """The least-squares line against the sample's number, as `scipy.stats.linregress` reports it."""
+    n = batch.length
+    middle, spread = (n - 1) / 2, (n * n - 1) / 12
+    covariance = average(batch.centred * (np.arange(n) - middle))
+    slope = covariance / spread
+    r = np.clip(covariance / np.sqrt(spread * batch.variance), -1, 1)
+    r[(batch.variance == 0) & (covariance != 0)] = 0
+    error = np.sqrt((1 - r * r) * batch.variance / spread / (n - 2)) if n != 2 else batch.filled(0)
+    fitted = [slope, batch.mean - slope * middle, r, error]
+    if _LINE.index("pvalue") in attr:
+        from scipy.special import stdtr
+
+        t = r * np.sqrt((n - 2) / ((1 - r + 1e-20) * (1 + r + 1e-20)))
+        fitted.append(2 * stdtr(n - 2, -np.abs(t)) if n != 2 else batch.changes == 0)
+    return np.concatenate(fitted, axis=1)[:, attr]
+
+
+@calculator()
+def first_location_of_maximum(batch: Batch) -> Array:
+    return batch.values.argmax(axis=1, keepdims=True) / batch.length
+
+
+@calculator()
+def first_location_of_minimum(batch: Batch) -> Array:
+    return batch.values.argmin(axis=1, keepdims=True) / batch.length
+
+
+@calculator()
+def last_location_of_maximum(batch: Batch) -> Array:
+    return 1 - batch.values[:, ::-1].argmax(axis=1, keepdims=True) / batch.length
+
+
+@calculator()
+def last_location_of_minimum(batch: Batch) -> Array:
+    return 1 - batch.values[:, ::-1].argmin(axis=1, keepdims=True) / batch.length
+
+
+@calculator(q=REAL)
+def index_mass_quantile(batch: Batch, q: Array) -> Array:
+    sizes = np.abs(batch.values)
+    mass = total(sizes)
+    reached = (sizes.cumsum(axis=1) / mass)[:, None, :] >= q[:, None]
+    return np.where(mass == 0, np.nan, (reached.argmax(axis=2) + 1) / batch.length)
+
+
+@calculator(num_segments=COUNT, segment_focus=INDEX)
+def energy_ratio_by_chunks(batch: Batch, segment_focus: Array, *, num_segments: int) -> Array:
+    squares = batch.values * batch.values
+    size, longer = divmod(batch.length, num_segments)
+    bounds = [[k * size + min(k, longer) for k in (focus, focus + 1)] for focus in segment_focus.tolist()]
+    return np.concatenate([total(squares[:, start:end]) for start, end in bounds], axis=1) / total(squares)
+
+
+@calculator(query=(None,), threshold=REAL)
+def query_similarity_count(batch: Batch, query: Array, threshold: Array) -> Array:
+    """The comprehensive set asks for it with no query, which has no answer."""
+    return batch.filled(np.nan)

@@ -1,1 +1,0 @@
-"""Streams turned into a feature matrix: scaling, windows, calculators and the cache."""

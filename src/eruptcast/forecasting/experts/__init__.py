@@ -1,0 +1,1 @@
+"""The experts that come with eruptcast, one family to a module."""

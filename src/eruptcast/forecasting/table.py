@@ -1,0 +1,14 @@
+"""The columns and statuses of a forecast table."""
+
+OK = "ok"
+"""The model had all that it was tested with."""
+DEGRADED = "degraded"
+"""There is a probability, made without some input that the model would normally use."""
+ERUPTING = "erupting"
+UNOBSERVED = "unobserved"
+"""An onset may have been missed, so the time is neither learnt from nor scored."""
+WITH_PROBABILITY = (OK, DEGRADED)
+NOT_SCORED = (ERUPTING, UNOBSERVED)
+
+QUANTILES = {"onset_p05": 0.05, "onset_p25": 0.25, "onset_p50": 0.5, "onset_p75": 0.75, "onset_p95": 0.95}
+"""The columns that give the time of the next onset."""

@@ -1,1 +1,0 @@
-"""Features and eruption history turned into forecasts."""

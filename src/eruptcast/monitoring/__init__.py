@@ -1,0 +1,1 @@
+"""Live forecasts: the loop, its log, its messages and its status page."""

@@ -1,1 +1,0 @@
-"""Tables, catalogues, waveforms, services and the simulator, turned into streams and onsets."""

@@ -1,5 +1,0 @@
-"""Waveforms from files, SDS archives and FDSN services, turned into streams."""
-
-from eruptcast.records.waveforms.ingest import ingest_site, ingest_with_coverage
-
-__all__ = ["ingest_site", "ingest_with_coverage"]

@@ -1,1 +1,0 @@
-"""Forecasts turned into evidence: splits, metrics, the null test and alerts."""

@@ -1,0 +1,1 @@
+"""How skill holds with less data or faulty data."""

@@ -1,0 +1,1 @@
+"""The search for precursors that recur."""

@@ -1,0 +1,106 @@
+"""Fit a consensus on a sample of windows, and put its probabilities back at the rate of the whole record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.feature_extraction.scales import Scales
+from eruptcast.forecasting.calibration import Isotonic, fit_isotonic
+from eruptcast.forecasting.consensus.forest import Split, fit_forest
+from eruptcast.forecasting.consensus.selection import Ranked
+from eruptcast.forecasting.predictor import Parameters, Predictor
+from eruptcast.forecasting.training import eruptions_in, inner_splits, typical_values
+from eruptcast.studies.transfer.volcano import Volcano
+
+_LOCAL_SAMPLES = 4
+"""A local model has one volcano to learn from, so it takes the windows of several."""
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    ranked: Ranked
+    columns: Sequence[str]
+    labels: np.ndarray
+    scales: Scales
+    settings: ForecastSettings
+
+    def fit(
+        self,
+        rows: np.ndarray,
+        inner: Sequence[Split],
+        judged: np.ndarray,
+        *,
+        base_rate: float,
+        n_eruptions: int,
+        until: pd.Timestamp,
+    ) -> Predictor:
+        """Learn from ``rows``, and calibrate on the out-of-fold votes of ``judged``."""
+        settings, labels = self.settings, self.labels[judged]
+        forest, votes = fit_forest(self.ranked, self.columns, self.labels, rows, inner, settings.model, settings.seed)
+        sampled = fit_isotonic(votes[judged], labels, n_eruptions)
+        # Sampling each label at its own rate multiplies every odds by one factor.
+        odds = logit(sampled.probabilities) + logit(base_rate) - logit(labels.mean())
+        isotonic = Isotonic(scores=sampled.scores, probabilities=expit(odds))
+        threshold = np.quantile(
+            np.nan_to_num(isotonic.probability(votes[judged]), nan=expit(odds).mean()),
+            1 - settings.alerts.time_share,
+            weights=record_weights(labels, base_rate),
+            method="inverted_cdf",
+        )
+        parameters = Parameters(
+            scales=self.scales,
+            min_coverage=settings.features.min_coverage,
+            smoothing=settings.model.smoothing or max(self.scales.horizon / 6, self.scales.step),
+            trained_until=until.to_pydatetime(),
+            n_eruptions=n_eruptions,
+            base_rate=base_rate,
+            alert_threshold=threshold + 1e-12,
+            familiar=None,
+            typical=typical_values(forest, self.values(forest.columns, rows[self.labels[rows] == 0])),
+            isotonic=isotonic,
+        )
+        return Predictor(parameters, forest)
+
+    def values(self, columns: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        return self.ranked.values[np.ix_(pd.Index(self.columns).get_indexer(list(columns)), rows)]
+
+
+def record_weights(labels: np.ndarray, base_rate: float) -> np.ndarray:
+    """Weights that sum to 1, and give a sample the record's share of pre-eruptive times."""
+    return np.where(labels == 1, base_rate / labels.sum(), (1 - base_rate) / (len(labels) - labels.sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class LocalFitter:
+    """Fits a volcano's own models. Their samples overlap, so each window's features are computed once."""
+
+    volcano: Volcano
+    columns: Sequence[str]
+    settings: ForecastSettings
+    windows: int
+    _known: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def fit(self, allowed: np.ndarray) -> Predictor | None:
+        """None unless ``allowed`` holds both kinds of time. With one eruption it forecasts its base rate."""
+        volcano, data = self.volcano, self.volcano.data
+        allowed = np.intersect1d(allowed, volcano.rows)
+        if len(np.unique(data.labels[allowed])) < 2:
+            return None
+        rows = volcano.sample(allowed, _LOCAL_SAMPLES * self.windows, self.settings.seed, fill=False)
+        if len(new := np.setdiff1d(rows, list(self._known))):
+            self._known.update(zip(new.tolist(), volcano.features(new, self.columns).T, strict=True))
+        ranked = Ranked.of(np.array([self._known[row] for row in rows]).T)
+        splits = inner_splits(data, rows, self.settings.model.inner_folds)
+        every = np.arange(len(rows))
+        return Windows(ranked, self.columns, data.labels[rows], data.scales, self.settings).fit(
+            every,
+            [(rows.searchsorted(train), rows.searchsorted(held)) for train, held in splits],
+            every,
+            base_rate=float(data.labels[allowed].mean()),
+            n_eruptions=len(eruptions_in(data, allowed)),
+            until=data.times[allowed[-1]] + data.scales.horizon,
+        )

@@ -1,0 +1,31 @@
+"""Backtest a forecaster inside a run, log the evidence, and register the model."""
+
+from typing import Any
+
+from eruptcast.evaluation.job import Job
+from eruptcast.tracking.evidence import log_backtest, log_quality
+from eruptcast.tracking.release import release_forecaster
+from eruptcast.tracking.runs import Run
+
+
+def train_in(tracked: Run, job: Job) -> dict[str, Any]:
+    """All of `train` inside an open run. The model is registered last, so a failure leaves no version behind."""
+
+    quality = log_quality(tracked, job.record, job.config)
+    backtest = job.backtest(final=True)
+    evidence = job.weigh(backtest)
+    forecaster, metrics = log_backtest(tracked, job.record, job.config, backtest, evidence, quality)
+    version = release_forecaster(tracked, job.record, job.config, forecaster, job.streams, backtest, evidence)
+    return {
+        **tracked.identity,
+        "site": job.record.name,
+        "simulated": job.record.simulated,
+        "retrospective": backtest.retrospective,
+        "model_name": version.name,
+        "model_uri": version.uri,
+        "verdict": evidence.verdict,
+        "metrics": metrics,
+        "forecast": tracked.path("forecast.parquet"),
+        "report": tracked.path("report.html"),
+        "figures": tracked.figures(),
+    }

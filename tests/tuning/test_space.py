@@ -1,0 +1,61 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from eruptcast.tuning.settings import Range
+from eruptcast.tuning.space import Trial, importances, pareto_front, propose, pruning_bars
+
+GOALS = {"skill": "maximize"}
+
+
+def play(space, sampler, count, skill, seed=0):
+    trials = []
+    while len(trials) < count and (point := propose(space, GOALS, trials, sampler, seed)) is not None:
+        trials.append(Trial(len(trials), point, "complete", {"skill": skill(point)}))
+    return trials
+
+
+@settings(max_examples=6)
+@given(st.sampled_from(["tpe", "random", "grid"]), st.integers(0, 99))
+def test_every_point_is_tried_once_and_then_the_space_is_spent(sampler, seed):
+    space = {"a": ("2d", None, "6h"), "b": ([3], [3, 5]), "c": (True, False)}
+    trials = play(space, sampler, 99, lambda point: len(point["b"]), seed)
+    assert sorted(repr(tuple(t.params.values())) for t in trials) == sorted(
+        map(repr, itertools.product(*space.values()))
+    )
+
+
+def test_tpe_homes_in_on_ordered_choices_and_the_key_that_matters_is_found():
+    hours = np.random.default_rng(0).permutation(np.arange(1, 101))
+    space = {"window": tuple(f"{count}h" for count in hours), "noise": Range(low=0.1, high=1.0, log=True)}
+    trials = play(space, "tpe", 30, lambda point: -abs(int(point["window"][:-1]) - 70))
+    misses = [-trial.scores["skill"] for trial in trials]
+    assert np.median(misses[20:]) < np.median(misses[:10]) / 2
+    shares = importances(space, GOALS, trials)
+    assert shares["window"] > shares["noise"]
+
+
+def test_a_lost_point_is_tried_again_until_it_looks_like_the_cause():
+    space, point = {"a": (1, 2)}, {"a": 2}
+    lost = [Trial(number, point, "lost") for number in range(3)]
+    assert propose(space, GOALS, lost[:2], "grid", 0) == point
+    assert propose(space, GOALS, lost, "grid", 0) == {"a": 1}
+    assert propose(space, GOALS, [lost[0], Trial(1, point, "running")], "grid", 0) == {"a": 1}
+
+
+@pytest.mark.parametrize(("direction", "bars"), [("maximize", [1, 20]), ("minimize", [3, 20])])
+def test_the_bar_rises_to_the_median_of_complete_trials(direction, bars):
+    trials = [Trial(n, {}, "complete", curve=(n, 10 * n, 0)) for n in range(5)] + [Trial(5, {}, "pruned", curve=(99,))]
+    assert pruning_bars(trials, direction, 5) == bars
+    assert pruning_bars(trials, direction, 6) == []
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=12))
+def test_the_front_is_what_nothing_beats(pairs):
+    trials = [Trial(n, {}, "complete", {"skill": a, "cost": b}) for n, (a, b) in enumerate(pairs)]
+    front = [pairs[trial.number] for trial in pareto_front(trials, {"skill": "maximize", "cost": "minimize"})]
+    unbeaten = [p for p in pairs if not any(q != p and q[0] >= p[0] and q[1] <= p[1] for q in pairs)]
+    assert front == sorted(unbeaten, reverse=True)
