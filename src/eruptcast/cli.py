@@ -8,6 +8,7 @@ import logging
 import math
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from eruptcast.dispatch import COMMANDS, run_command
 from eruptcast.errors import UserError
 from eruptcast.result import Result, Table
+from eruptcast.secrets import MaskedRecord, mask_secrets
 from eruptcast.version import __version__
 
 
@@ -23,19 +25,24 @@ def start() -> int:
     gc.set_threshold(200_000, 20, 100)
     try:
         return main()
+    except Exception:  # noqa: BLE001 - a library's traceback may quote a URL with its password
+        print(mask_secrets(traceback.format_exc()), file=sys.stderr, end="")
+        return 1
     finally:
         gc.freeze()  # the interpreter would search them once more as it exits
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command line, and return its exit code: 1 for a refusal, and 2 for bad input."""
     arguments = _parse(sys.argv[1:] if argv is None else list(argv))
+    logging.setLogRecordFactory(MaskedRecord)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("eruptcast").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that open runs are closed, as for Ctrl-C
     try:
         return _run(arguments)
     except (UserError, OSError) as error:
-        print(f"eruptcast: {error}", file=sys.stderr)
+        print(mask_secrets(f"eruptcast: {error}"), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("eruptcast: interrupted", file=sys.stderr)
@@ -60,7 +67,10 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--multirun", "-m", action="store_true", help="one run for each combination of a=1,2")
     parser.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     parser.add_argument("--version", action="version", version=__version__)
-    return parser.parse_intermixed_args(argv or ["--help"])
+    arguments, unknown = parser.parse_known_intermixed_args(argv or ["--help"])
+    if unknown:
+        parser.error(mask_secrets(f"unrecognized arguments: {' '.join(unknown)}"))
+    return arguments
 
 
 def _run(arguments: argparse.Namespace) -> int:
@@ -83,7 +93,8 @@ def _run(arguments: argparse.Namespace) -> int:
             _show(result)
     if arguments.json:
         every = [{"overrides": run, **result.data} for run, result in zip(runs, results, strict=True)]
-        print(json.dumps(_finite({"runs": every} if arguments.multirun else results[0].data), default=_as_text))
+        data = {"runs": every} if arguments.multirun else results[0].data
+        print(json.dumps(mask_secrets(_finite(data)), default=_as_text))
     return max(result.exit_code for result in results)
 
 
@@ -105,7 +116,7 @@ def _show(result: Result) -> None:
         if isinstance(part, Table):
             _show_table(part)
         else:
-            print(part)
+            print(mask_secrets(part))
 
 
 def _show_table(table: Table) -> None:
@@ -115,7 +126,7 @@ def _show_table(table: Table) -> None:
 
     columns = (rich.table.Column(name, overflow="fold") for name in table.header)
     drawn = rich.table.Table(*columns, title=table.title, title_justify="left", box=rich.box.SIMPLE_HEAD)
-    for row in _finite(table.rows):
+    for row in mask_secrets(_finite(table.rows)):
         drawn.add_row(
             *("-" if cell is None else f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         )

@@ -5,6 +5,7 @@ import pytest
 from filelock import FileLock
 
 from tests.support.processes import command
+from tests.support.trained import geyser, geyser_files, geyser_site, geyser_trained  # noqa: F401
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from mlflow.utils.validation import _validate_metric_name
 
 from eruptcast.errors import UserError
 from eruptcast.tracking.runs import content_digest, safe_key, start_run
-from eruptcast.tracking.store import open_store, without_password
+from eruptcast.tracking.store import open_store
 from tests.support.processes import running, wait_until
 
 LOG_A_RUN = """
@@ -52,11 +52,6 @@ def test_a_folder_that_mlflow_would_misread_is_refused(name, tmp_path, monkeypat
 
 def test_reading_commands_make_no_store(cli):
     assert "no tracking store" in cli("models", exit_code=2) and not Path("mlruns").exists()
-
-
-def test_passwords_are_hidden():
-    assert without_password("postgresql://me:p@ss@db:5432/runs") == "postgresql://me:***@db:5432/runs"
-    assert without_password("http://127.0.0.1:5000") == "http://127.0.0.1:5000"
 
 
 @given(st.text(min_size=1, max_size=300), st.text(min_size=1, max_size=300))

@@ -6,7 +6,7 @@ import math
 import re
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +21,7 @@ from sqlalchemy.exc import OperationalError
 
 from eruptcast.config.cache import CacheSettings
 from eruptcast.data.io.output import write_table
+from eruptcast.secrets import mask_secrets
 from eruptcast.tracking.provenance import PROCESS_TAG, code_tags, has_died, this_process
 from eruptcast.tracking.store import Store
 
@@ -45,7 +46,7 @@ class Run:
 
     def params(self, values: Mapping[str, Any]) -> None:
         """Nested mappings become dotted keys."""
-        flat = pd.json_normalize(dict(values)).iloc[0].dropna() if values else {}
+        flat = pd.json_normalize(mask_secrets(values)).iloc[0].dropna() if values else {}
         params = [Param(safe_key(key), str(value)[:_LONGEST_VALUE]) for key, value in flat.items()]
         self.store.client.log_batch(self.run_id, params=params)
 
@@ -55,6 +56,16 @@ class Run:
         now = int(time.time() * 1000)
         self.store.client.log_batch(self.run_id, metrics=[Metric(key, x, now, step) for key, x in kept.items()])
         return kept
+
+    def series(self, key: str, values: Iterable[float], steps: Iterable[int] | None = None) -> None:
+        """Log a curve as one metric, which the UI charts against ``steps``: by default 0, 1, 2 and so on.
+
+        Values that are not finite are left out. The runs table shows the value at the last step.
+        """
+        points = enumerate(values) if steps is None else zip(steps, values, strict=True)
+        now = int(time.time() * 1000)
+        metrics = [Metric(safe_key(key), float(x), now, int(step)) for step, x in points if math.isfinite(x)]
+        self.store.client.log_batch(self.run_id, metrics=metrics)
 
     def logged_metrics(self) -> dict[str, float]:
         return dict(self.store.client.get_run(self.run_id).data.metrics)
@@ -71,7 +82,7 @@ class Run:
         digest = content_digest(frame)
         schema = {"mlflow_colspec": [{"type": "double", "name": str(column)} for column in frame.columns[:200]]}
         profile = json.dumps({"num_rows": len(frame), "num_elements": frame.size})
-        where = json.dumps({"uri": source[:_LONGEST_VALUE]})
+        where = json.dumps({"uri": mask_secrets(source)[:_LONGEST_VALUE]})
         dataset = Dataset(name, digest, "local", where, json.dumps(schema) if frame.shape[1] else None, profile)
         self.store.client.log_inputs(self.run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", name)])])
         return digest
@@ -164,7 +175,7 @@ def safe_key(key: str) -> str:
 
 def as_tags(values: Mapping[str, Any]) -> dict[str, str]:
     return {
-        key: (json.dumps(value) if isinstance(value, bool) else str(value))[:_LONGEST_VALUE]
+        key: (json.dumps(value) if isinstance(value, bool) else mask_secrets(str(value)))[:_LONGEST_VALUE]
         for key, value in values.items()
         if value is not None
     }

@@ -16,6 +16,7 @@ from sqlalchemy.exc import OperationalError
 
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
+from eruptcast.secrets import mask_secrets
 
 StoreError = MlflowException
 _SQLITE = "sqlite:///"
@@ -41,7 +42,7 @@ class Store:
 
     @property
     def shown_uri(self) -> str:
-        return without_password(self.uri)
+        return str(mask_secrets(self.uri))
 
     def lock(self) -> AbstractContextManager[object]:
         """Keeps other processes on a SQLite store out of a read followed by a write."""
@@ -71,7 +72,7 @@ def open_store(*, create: bool = True) -> Iterator[Store]:
             store = _embedded(Path(uri.removeprefix(_SQLITE)).expanduser().resolve(), create)
         yield store
     except (MlflowException, OperationalError, sqlite3.Error) as error:
-        cause = without_password(str(getattr(error, "orig", error)).splitlines()[0])[:400].rstrip(".")
+        cause = mask_secrets(str(getattr(error, "orig", error)).splitlines()[0])[:400].rstrip(".")
         raise UserError(
             f"The tracking store {store.shown_uri} failed: {cause}. Check that it is up and has room, then run "
             "the command again; computed features are kept."
@@ -86,10 +87,6 @@ def unless_it_exists() -> Iterator[None]:
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"(://[^/:@\s]*):[^\s]*@", r"\1:***@", text)
 
 
 def _embedded(database: Path, create: bool) -> Store:

@@ -10,6 +10,7 @@ from eruptcast.config.compose import config_yaml
 from eruptcast.config.core import Config
 from eruptcast.data.record import Record
 from eruptcast.reporting.pages import markdown_text
+from eruptcast.secrets import mask_secrets
 from eruptcast.tracking.runs import Run, start_run
 from eruptcast.tracking.store import open_store
 
@@ -29,7 +30,7 @@ def tracked_run(command: str, config: Config, record: Record, name: str | None =
 
 def log_settings(run: Run, config: Config, section: str = "") -> None:
     run.params(config.model_dump(mode="json", include={*_FORECAST_KEYS, section}))
-    run.text("config.yaml", config_yaml(config))
+    run.text("config.yaml", mask_secrets(config_yaml(config)))
 
 
 def log_record(run: Run, record: Record, source: str, prefix: str = "") -> None:
