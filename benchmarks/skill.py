@@ -19,7 +19,7 @@ NOTHING_TO_LEARN = [
 def geyser(seed: int) -> dict[str, float]:
     job = plan_job(compose_config([f"seed={seed}"]))
     data, folds = job.prepare()
-    hybrid = job.weigh(run_backtest(data, folds, job.config, n_jobs=-1)).metrics
+    hybrid = job.evaluate(run_backtest(data, folds, job.config, n_jobs=-1)).metrics
     paper = quick_metrics(
         run_backtest(data, folds, with_values(job.config, {"model.name": "consensus"}), n_jobs=-1).table
     )
@@ -33,7 +33,7 @@ def geyser(seed: int) -> dict[str, float]:
 
 def empty_site(seed: int) -> dict[str, float]:
     job = plan_job(compose_config([f"seed={seed}", *NOTHING_TO_LEARN]))
-    metrics = job.weigh(job.backtest()).metrics
+    metrics = job.evaluate(job.backtest()).metrics
     kept = ("auc", "auc_gain", "baseline/climatology/auc", "brier_skill")
     return {key: metrics[key] for key in kept} | {"p < 0.05": metrics["p_value"] < 0.05}
 

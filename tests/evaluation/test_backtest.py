@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eruptcast.data.catalogue import Catalogue
-from eruptcast.evaluation.evidence import weigh
+from eruptcast.evaluation.evidence import evaluate
 from eruptcast.evaluation.importance import feature_importance
-from eruptcast.evaluation.verdict import verdict
 from eruptcast.forecasting.training import inner_splits
 from tests.support.sites import backtest, quick_settings, small_site
 
@@ -23,8 +22,9 @@ tested.__test__ = False
 
 
 def evidence(result):
-    onsets, step = result.data.catalogue.onsets, result.data.scales.step
-    return weigh(result.table, onsets, step, n_bootstrap=200, seed=0, retrospective=result.retrospective)
+    return evaluate(
+        result.table, result.data.catalogue, result.data.scales, n_bootstrap=200, retrospective=result.retrospective
+    )
 
 
 @pytest.mark.parametrize("validation", ["walk_forward", "holdout", "leave_eruption_out"])
@@ -84,23 +84,6 @@ def test_a_planted_precursor_is_found_and_named():
     )
     assert found.metrics["brier_skill"] > 0.1 + found.metrics["baseline/amplitude/brier_skill"]
     assert importance.features.loc[importance.features["auc_loss"].idxmax(), "feature"].startswith("MF autocorrelation")
-
-
-@pytest.mark.parametrize(
-    ("changes", "words"),
-    [
-        ({}, "Skilful"),
-        ({"p_value": 0.2}, "No evidence of skill"),
-        ({"brier_skill": -0.1}, "no better than climatology"),
-        ({"baseline/renewal/brier_skill": 0.4}, "no better than time since the last eruption"),
-        ({"n_test_eruptions": 2}, "too few eruptions"),
-        ({"baseline/renewal/model_lead_low": -0.01}, "within sampling error"),
-    ],
-)
-def test_the_verdict_claims_no_more_than_the_figures(changes, words):
-    metrics = {"auc": 0.9, "brier_skill": 0.3, "p_value": 0.001, "n_test_eruptions": 12}
-    metrics |= {"baseline/renewal/brier_skill": 0.1, "baseline/renewal/model_lead_low": 0.05}
-    assert words in verdict(metrics | changes)
 
 
 def test_the_default_test_waits_for_eruptions_that_were_recorded():

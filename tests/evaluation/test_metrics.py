@@ -7,7 +7,7 @@ from sklearn import metrics as peer
 
 from eruptcast.evaluation import metrics
 from eruptcast.evaluation.bootstrap import CycleBootstrap, interval
-from eruptcast.evaluation.null import latched_null, shift_p_value
+from eruptcast.evaluation.null import joint_shift_p_value, latched_auc, latched_null, shift_p_value
 
 
 def record(seed, cycles=8):
@@ -51,13 +51,13 @@ def test_the_latched_auc_is_the_papers_recipe_step_by_step(seed):
             false += not label and value > threshold
         points.append((false / (labels == 0).sum(), true / labels.sum()))
     false_rates, true_rates = np.array(points[::-1]).T
-    assert metrics.latched_auc(labels, score, cycles) == pytest.approx(np.trapezoid(true_rates, false_rates))
+    assert latched_auc(labels, score, cycles) == pytest.approx(np.trapezoid(true_rates, false_rates))
 
 
 def test_the_latched_auc_flatters_noise_and_its_null_shows_it():
     labels, cycles = record(0, 60)
     noise = np.random.default_rng(0).random(len(labels))
-    latched = metrics.latched_auc(labels, noise, cycles)
+    latched = latched_auc(labels, noise, cycles)
     assert latched > 0.75 and latched_null(labels, noise, cycles) == pytest.approx(latched, abs=0.04)
 
 
@@ -84,7 +84,7 @@ def test_a_bootstrap_draw_is_the_score_of_resampled_cycles():
     bootstrap = CycleBootstrap(labels, cycles, 5, seed=0)
     scores = zip(bootstrap.draws, bootstrap.auc(forecast), bootstrap.brier_skill(forecast, reference), strict=True)
     for counts, auc, skill in scores:
-        rows = np.repeat(np.arange(len(labels)), counts[cycles])
+        rows = np.repeat(np.arange(len(labels)), counts[cycles].astype(int))
         assert auc == pytest.approx(peer.roc_auc_score(labels[rows], forecast[rows]))
         assert skill == pytest.approx(metrics.brier_skill(labels[rows], forecast[rows], reference[rows]))
 
@@ -97,3 +97,16 @@ def test_more_windows_of_the_same_eruptions_narrow_no_interval():
         for n in (1, 10)
     )
     assert once == pytest.approx(tenfold)
+
+
+def test_the_latched_null_is_the_mean_over_shifted_scores():
+    labels, cycles = record(2, 3)
+    score, shifts = noisy(labels, 2, 2), np.linspace(0, len(labels), 202)[1:-1].astype(int)
+    expected = np.mean([latched_auc(labels, np.roll(score, shift), cycles) for shift in shifts])
+    assert latched_null(labels, score, cycles) == pytest.approx(expected)
+
+
+def test_the_joint_null_gives_nothing_for_knowing_which_site_erupts_often():
+    sites = [record(seed)[0] for seed in range(3)]
+    assert joint_shift_p_value([(labels, np.full(len(labels), labels.mean())) for labels in sites], 0) == 1
+    assert joint_shift_p_value([(labels, noisy(labels, 0)) for labels in sites], 0) < 0.01

@@ -10,7 +10,7 @@ from eruptcast.forecasting.feed import read_feed
 from eruptcast.result import Result, Table
 from eruptcast.studies.transfer.model import PooledForecaster
 from eruptcast.studies.transfer.plan import plan_transfer
-from eruptcast.studies.transfer.scores import weigh_study
+from eruptcast.studies.transfer.scores import evaluate_study
 from eruptcast.studies.transfer.settings import WORLD, PoolSimulationSettings, TransferConfig
 from eruptcast.studies.transfer.sites import Site, load_pool
 from eruptcast.studies.transfer.study import run_study
@@ -46,7 +46,7 @@ def _study(config: TransferConfig) -> Result:
     with tracked_run("transfer", config, record, f"leave one volcano out, {config.transfer.pool}") as tracked:
         log_sites(tracked, sites, config)
         study = run_study(plan, n_jobs=config.n_jobs)
-        evidence = weigh_study(study, n_bootstrap=config.validation.n_bootstrap, n_jobs=config.n_jobs)
+        evidence = evaluate_study(study, n_bootstrap=config.validation.n_bootstrap, n_jobs=config.n_jobs)
         verdict = evidence[study.main].whole.verdict
         metrics = log_study(tracked, record, study, evidence)
         version = release_pool(tracked, record, study, verdict)

@@ -11,7 +11,7 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.record import Record, load_record
 from eruptcast.errors import UserError
 from eruptcast.evaluation.backtest import Backtest, folds_for, prepare_backtest, run_backtest
-from eruptcast.evaluation.evidence import Evidence, weigh
+from eruptcast.evaluation.evidence import Evidence, evaluate
 from eruptcast.evaluation.splits import Fold
 from eruptcast.feature_extraction.matrix import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
@@ -48,13 +48,15 @@ class Job:
     def backtest(self, *, final: bool = False) -> Backtest:
         return run_backtest(*self.prepare(), self.config, n_jobs=self.config.n_jobs, final=final)
 
-    def weigh(self, backtest: Backtest) -> Evidence:
-        return weigh(
+    def evaluate(self, backtest: Backtest) -> Evidence:
+        return evaluate(
             backtest.table,
-            backtest.data.catalogue.onsets,
-            backtest.data.scales.step,
+            backtest.data.catalogue,
+            backtest.data.scales,
             n_bootstrap=self.config.validation.n_bootstrap,
             seed=self.config.seed,
+            tolerance=self.config.validation.tolerance,
+            delay=self.config.site.catalogue_delay,
             retrospective=backtest.retrospective,
         )
 

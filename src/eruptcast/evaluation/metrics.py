@@ -1,9 +1,11 @@
-"""Scores of probabilities against labels, as pure functions on arrays."""
+"""Scores of probabilities against labels, as pure functions on arrays, and the table of those that are reported."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-_LATCH_THRESHOLDS = np.linspace(0, 1, 100)
 _RELIABILITY_EDGES = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 1.0])
 
 
@@ -36,16 +38,20 @@ def outranked(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def average_precision(labels: np.ndarray, forecast: np.ndarray) -> float:
+    """The mean precision at the pre-eruptive times."""
     table = threshold_table(labels, forecast)
     return float(np.sum(np.diff(table["true_positive_rate"], prepend=0) * table["ppv"].to_numpy()))
 
 
 def brier(labels: np.ndarray, probability: np.ndarray) -> float:
+    """The mean squared error. Lower is better."""
     return float(np.mean((probability - labels) ** 2))
 
 
 def brier_skill(labels: np.ndarray, probability: np.ndarray, reference: np.ndarray) -> float:
-    return 1 - brier(labels, probability) / brier(labels, reference)
+    """The share of the reference's Brier score that the forecast removes; NaN if the reference is perfect."""
+    to_beat = brier(labels, reference)
+    return 1 - brier(labels, probability) / to_beat if to_beat else np.nan
 
 
 def log_score(labels: np.ndarray, probability: np.ndarray) -> float:
@@ -67,17 +73,50 @@ def calibration_error(labels: np.ndarray, probability: np.ndarray) -> float:
     return float(np.average((bins["forecast"] - bins["observed"]).abs(), weights=bins["count"]))
 
 
-def latched_auc(labels: np.ndarray, score: np.ndarray, cycles: np.ndarray) -> float:
-    """The Steamboat paper's AUC (section 2.2.4), on 100 thresholds.
+@dataclass(frozen=True)
+class Metric:
+    """A score that every forecast and every baseline gets."""
 
-    Once the score exceeds a threshold in a pre-eruptive window, the rest of that window is a true positive.
-    Quiet times get no such rule, so noise scores far above 0.5. Never report it without `null.latched_null`.
-    """
-    before = labels == 1
-    if before.all() or not before.any():
-        return np.nan
-    exceeded = np.searchsorted(_LATCH_THRESHOLDS, score, side="left")
-    lift = cycles[before] * (len(_LATCH_THRESHOLDS) + 1)  # so that one running maximum restarts at each eruption
-    latched = np.maximum.accumulate(exceeded[before] + lift) - lift
-    # Counting thresholds exceeded turns the trapezoids under the curve into ranks with ties.
-    return auc(np.r_[np.ones(len(latched)), np.zeros((~before).sum())], np.r_[latched, exceeded[~before]])
+    compute: Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+    """Of the labels, the forecast and climatology."""
+    title: str = ""
+    """With a title, it is a column of the table in reports, model cards and the terminal."""
+    meaning: str = ""
+    """Its entry in a report's glossary."""
+
+
+METRICS = {
+    "brier_skill": Metric(
+        brier_skill,
+        "Brier skill",
+        "The share of climatology's squared error that a forecast removes. 1 is perfect, 0 is no better than "
+        "climatology, and below 0 is worse.",
+    ),
+    "auc": Metric(
+        lambda labels, forecast, _: auc(labels, forecast),
+        "AUC",
+        "The chance that a pre-eruptive time has a higher forecast than a quiet one. 0.5 is chance, and 1 is perfect.",
+    ),
+    "average_precision": Metric(
+        lambda labels, forecast, _: average_precision(labels, forecast),
+        "Average precision",
+        "The share of alerts that an onset follows, averaged over all thresholds. Chance gives the base rate.",
+    ),
+    "log_score": Metric(
+        lambda labels, forecast, _: log_score(labels, forecast),
+        "Log score",
+        "A penalty that is heaviest for a confident, wrong forecast. Lower is better.",
+    ),
+    "brier": Metric(lambda labels, forecast, _: brier(labels, forecast)),
+}
+"""By the name that each is logged under. To add a metric, add it here."""
+
+
+def all_scores(labels: np.ndarray, forecast: np.ndarray, climatology: np.ndarray) -> dict[str, float]:
+    """Each score in `METRICS`."""
+    return {name: metric.compute(labels, forecast, climatology) for name, metric in METRICS.items()}
+
+
+def finite(metrics: dict[str, float]) -> dict[str, float]:
+    """Without the scores that are not defined."""
+    return {name: float(value) for name, value in metrics.items() if np.isfinite(value)}

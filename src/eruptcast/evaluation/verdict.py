@@ -2,49 +2,80 @@
 
 from collections.abc import Mapping
 
-from eruptcast.evaluation.baselines import CLIMATOLOGY, PREFIX
+from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY
+from eruptcast.words import counted
 
 SIGNIFICANCE = 0.05
 FEWEST_TO_JUDGE = 5
-_WORDS = {"climatology": "climatology", "renewal": "time since the last eruption", "amplitude": "amplitude"}
+_WORDS = {"renewal": "time since the last eruption"}
 
 
 def baselines(metrics: Mapping[str, float]) -> list[str]:
     """The baselines that were scored, as the prefixes of their metrics."""
-    return [
-        key.removesuffix("/brier_skill") for key in metrics if key.startswith(PREFIX) and key.endswith("/brier_skill")
-    ]
+    skills = [key for key in metrics if key.startswith(BASELINE) and key.endswith("/brier_skill")]
+    return [key.removesuffix("/brier_skill") for key in skills]
 
 
-def best_baseline(metrics: Mapping[str, float]) -> str:
-    """The baseline with the highest Brier skill in the test period. Hindsight favours it, not the model."""
-    return max(sorted(baselines(metrics), key=len), key=lambda name: metrics[f"{name}/brier_skill"])
+def rivals(metrics: Mapping[str, float]) -> list[str]:
+    """The baselines, less any whose forecast is the model's own."""
+    return [name for name in baselines(metrics) if f"{name}/is_model" not in metrics]
+
+
+def best_baseline(metrics: Mapping[str, float], *, itself: bool = False) -> str:
+    """The baseline with the highest Brier skill in the test period. Hindsight favours it, not the model.
+
+    A model that is a baseline is not its own rival, unless ``itself`` is set.
+    """
+    names = baselines(metrics) if itself else rivals(metrics)
+    return max(sorted(names, key=len), key=lambda name: metrics[f"{name}/brier_skill"])
 
 
 def baseline_words(name: str) -> str:
-    kind, _, stream = name.removeprefix(PREFIX).partition("/")
+    """``baseline/amplitude/rsam`` as ``amplitude of rsam``."""
+    kind, _, stream = name.removeprefix(BASELINE).partition("/")
     return _WORDS.get(kind, kind.replace("_", " ")) + (f" of {stream}" if stream else "")
 
 
-def verdict(metrics: Mapping[str, float], *, retrospective: bool = False) -> str:
-    skill, count, rival = metrics["brier_skill"], int(metrics["n_test_eruptions"]), best_baseline(metrics)
-    rival_skill, words = metrics[f"{rival}/brier_skill"], baseline_words(rival)
-    clear = all(metrics[f"{name}/model_lead_low"] > 0 for name in baselines(metrics))
-    if metrics["p_value"] >= SIGNIFICANCE:
-        finding = "No evidence of skill: no better than chance"
-    elif skill <= 0:
-        finding = "Ranks times better than chance, but its probabilities are no better than climatology"
-    elif skill <= rival_skill:
-        finding = f"Better than chance, but no better than {words}"
-    elif count < FEWEST_TO_JUDGE:
-        finding = "Promising, but tested on too few eruptions to judge"
-    elif not clear:
-        finding = "Better than chance and ahead of every baseline, but that lead is within sampling error"
-    else:
-        finding = "Skilful: better than chance, and clearly better than every baseline"
-    against = "" if rival == CLIMATOLOGY else f" against {rival_skill:.2f} for {words}"
-    caveat = " This is retrospective: the models saw later eruptions." if retrospective else ""
-    return (
-        f"{finding} (Brier skill {skill:.2f}{against}; AUC {metrics['auc']:.2f}, p = {metrics['p_value']:.2g}; "
-        f"{count} test eruption{'s' * (count != 1)}).{caveat}"
+def verdict(
+    metrics: Mapping[str, float], *, retrospective: bool = False, warnings: Mapping[str, str] | None = None
+) -> str:
+    """The finding, with its figures. A `leak` among the ``warnings`` comes first, and no skill is then claimed."""
+    warnings = warnings or {}
+    skill, rival = metrics["brier_skill"], best_baseline(metrics)
+    figures = (
+        f"AUC {metrics['auc']:.2f}, p = {metrics['p_value']:.2g}; "
+        f"{counted(metrics['n_test_eruptions'], 'test eruption')}"
     )
+    if "leak" in warnings:
+        sentences = [
+            f"Not to be trusted: the data leaks the future. {warnings['leak']}",
+            f"These scores are therefore no evidence of skill (Brier skill {skill:.2f}; {figures}).",
+        ]
+    else:
+        finding = _finding(metrics, rival, sound=not warnings)
+        quoted = rival != CLIMATOLOGY and not finding.endswith("climatology")
+        against = f" against {metrics[f'{rival}/brier_skill']:.2f} for {baseline_words(rival)}" if quoted else ""
+        sentences = [f"{finding} (Brier skill {skill:.2f}{against}; {figures})."]
+    if "holes" in warnings:
+        sentences.append(f"The catalogue has holes, which distort these scores. {warnings['holes']}")
+    if retrospective:
+        sentences.append("This is retrospective: the models saw later eruptions.")
+    return " ".join(sentences)
+
+
+def _finding(metrics: Mapping[str, float], rival: str, *, sound: bool) -> str:
+    skill, others = metrics["brier_skill"], rivals(metrics)
+    every = "every baseline" if others == baselines(metrics) else "every other baseline"
+    if metrics["p_value"] >= SIGNIFICANCE:
+        return "No evidence of skill: no better than chance"
+    if skill <= 0:
+        return "Ranks times better than chance, but its probabilities are no better than climatology"
+    if skill <= metrics[f"{rival}/brier_skill"]:
+        return f"Better than chance, but no better than {baseline_words(rival)}"
+    if metrics["n_test_eruptions"] < FEWEST_TO_JUDGE:
+        return "Promising, but tested on too few eruptions to judge"
+    if any(metrics[f"{name}/model_lead_low"] <= 0 for name in others):
+        return f"Better than chance and ahead of {every}, but that lead is within sampling error"
+    if not sound:
+        return f"Better than chance and than {every}, but on a doubtful catalogue"
+    return f"Skilful: better than chance, and clearly better than {every}"

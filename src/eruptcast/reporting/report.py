@@ -67,7 +67,9 @@ def alert_summary(metrics: Mapping[str, float]) -> str:
 def score_sections(evidence: Evidence, images: Mapping[str, bytes]) -> list[Section]:
     """The sections that any scored forecast has."""
     metrics = evidence.metrics
-    outcomes = evidence.outcomes.set_axis(["Onset (UTC)", "Outcome", "Lead (h)", "Last probability"], axis=1)
+    outcomes = evidence.outcomes.iloc[:, :4].set_axis(
+        ["Onset (UTC)", "Outcome", "Lead (h)", "Last probability"], axis=1
+    )
     return [
         Section(
             "Skill against the baselines",

@@ -11,7 +11,8 @@ from eruptcast.config.core import Config
 from eruptcast.data.grid import infer_interval
 from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest
-from eruptcast.evaluation.evidence import Evidence, scored_rows
+from eruptcast.evaluation.evidence import Evidence
+from eruptcast.evaluation.rows import issued_rows
 from eruptcast.forecasting.forecaster import ERUPTION_COLUMN, Forecaster
 from eruptcast.forecasting.kinds import Model
 from eruptcast.reporting.card import forecaster_card
@@ -38,7 +39,7 @@ def release_forecaster(
     backtest: Backtest,
     evidence: Evidence,
 ) -> Version:
-    end = scored_rows(backtest.table)["time"].iloc[-1]
+    end = issued_rows(backtest.table)["time"].iloc[-1]
     example = example_input(forecaster, streams, backtest.data.catalogue.onsets, end)
     tags = {
         "model": config.model.name,

@@ -13,7 +13,7 @@ def train_in(tracked: Run, job: Job) -> dict[str, Any]:
 
     quality = log_quality(tracked, job.record, job.config)
     backtest = job.backtest(final=True)
-    evidence = job.weigh(backtest)
+    evidence = job.evaluate(backtest)
     forecaster, metrics = log_backtest(tracked, job.record, job.config, backtest, evidence, quality)
     version = release_forecaster(tracked, job.record, job.config, forecaster, job.streams, backtest, evidence)
     return {

@@ -1,20 +1,21 @@
 """The evidence of a transfer study, for each volcano and for them all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from eruptcast.evaluation.evidence import Evidence, scored_rows, weigh
-from eruptcast.evaluation.metrics import outranked
+from eruptcast.data.catalogue import Catalogue
+from eruptcast.evaluation.evidence import Evidence, evaluate, scored_rows
+from eruptcast.evaluation.null import joint_shift_p_value
+from eruptcast.evaluation.rows import is_issued
 from eruptcast.evaluation.verdict import verdict
+from eruptcast.feature_extraction.scales import Scales
 from eruptcast.parallel import map_tasks
 from eruptcast.studies.transfer.study import Study
 
-_NULL_DRAWS = 10_000
 _SHORT = ("auc", "brier_skill", "p_value")
 
 
@@ -25,19 +26,19 @@ class PoolEvidence:
     """A volcano that has forecasts of only one kind of time has none."""
 
 
-def weigh_study(study: Study, *, n_bootstrap: int, n_jobs: int) -> dict[str, PoolEvidence]:
+def evaluate_study(study: Study, *, n_bootstrap: int, n_jobs: int) -> dict[str, PoolEvidence]:
     """The evidence of each of the study's forecasts."""
     plan = study.plan
     onsets = {volcano.name: volcano.data.catalogue.onsets for volcano in plan.volcanoes}
-    task = partial(weigh_pool, onsets=onsets, step=plan.scales.step, n_bootstrap=n_bootstrap, seed=plan.settings.seed)
+    task = partial(evaluate_pool, onsets=onsets, scales=plan.scales, n_bootstrap=n_bootstrap, seed=plan.settings.seed)
     found = map_tasks(task, list(study.tables.values()), n_jobs=n_jobs, label="scoring")
     return dict(zip(study.tables, found, strict=True))
 
 
-def weigh_pool(
+def evaluate_pool(
     tables: Mapping[str, pd.DataFrame],
     onsets: Mapping[str, pd.DatetimeIndex],
-    step: timedelta,
+    scales: Scales,
     *,
     n_bootstrap: int,
     seed: int,
@@ -46,20 +47,25 @@ def weigh_pool(
 
     So it also gets `auc_site_mean`, in which each volcano counts once, and `p_value` must hold for both.
     """
-    score = partial(weigh, step=step, n_bootstrap=n_bootstrap, seed=seed, retrospective=True)
+    score = partial(evaluate, scales=scales, n_bootstrap=n_bootstrap, seed=seed, retrospective=True)
     scored = {name: scored_rows(table) for name, table in tables.items()}
-    sites = {name: score(tables[name], onsets[name]) for name, rows in scored.items() if rows["label"].nunique() == 2}
+    sites = {
+        name: score(tables[name], Catalogue.of(onsets[name]))
+        for name, rows in scored.items()
+        if rows["label"].nunique() == 2 and is_issued(rows).any()
+    }
     laid, marks, start = [], [], pd.Timestamp(0, tz="UTC").as_unit("ns")
     for name, table in tables.items():
         first, last = table["time"].iloc[0], table["time"].iloc[-1]
         ahead = onsets[name][onsets[name] >= first]
         laid.append(table.assign(time=table["time"] + (start - first)))
         marks.append(ahead + (start - first))
-        start += max([last, *ahead[-1:]]).ceil(step) - first + 2 * step
-    whole = score(pd.concat(laid, ignore_index=True), marks[0].append(marks[1:]))
+        start += max([last, *ahead[-1:]]).ceil(scales.step) - first + 2 * scales.step
+    whole = score(pd.concat(laid, ignore_index=True), Catalogue.of(marks[0].append(marks[1:])))
     metrics = whole.metrics | {"n_volcanoes": float(len(sites))}
     if sites:
-        within = within_site_p_value([scored[name] for name in sites], seed)
+        records = [(scored[name]["label"].to_numpy(), scored[name]["probability"].to_numpy()) for name in sites]
+        within = joint_shift_p_value(records, seed)
         metrics |= {
             "auc_site_mean": float(np.mean([site.metrics["auc"] for site in sites.values()])),
             "p_value_within_sites": within,
@@ -68,20 +74,6 @@ def weigh_pool(
     outcomes = [site.outcomes.assign(site=name) for name, site in sites.items()] or [whole.outcomes[:0].assign(site="")]
     evidence = Evidence(metrics, pd.concat(outcomes, ignore_index=True), verdict(metrics, retrospective=True))
     return PoolEvidence(evidence, sites)
-
-
-def within_site_p_value(scored: Sequence[pd.DataFrame], seed: int) -> float:
-    """How often the volcanoes' mean AUC is matched when each forecast is shifted round its own record.
-
-    A forecast that only knows which volcanoes erupt often scores nothing here.
-    """
-    rng, gains = np.random.default_rng(seed), np.zeros(_NULL_DRAWS)
-    for table in scored:
-        labels, forecast = table["label"].to_numpy(float), table["probability"].to_numpy()
-        ranks = outranked(np.sort(forecast), forecast)
-        sums = np.fft.irfft(np.fft.rfft(ranks - ranks.mean()) * np.fft.rfft(labels).conj(), len(labels))
-        gains += (rng.choice(sums, _NULL_DRAWS) - sums[0]) / (labels.sum() * (1 - labels).sum())
-    return float((1 + (gains >= -1e-9).sum()) / (1 + _NULL_DRAWS))
 
 
 def flat_metrics(study: Study, evidence: Mapping[str, PoolEvidence]) -> dict[str, float]:
