@@ -64,12 +64,21 @@ def test_an_outage_is_reported_once_for_all_streams():
     assert finding.message == "No data for 6h"
 
 
-@pytest.mark.parametrize(("hours", "words"), [(0, None), (-6, "6h after"), (1, "1h before"), (13, "13h before")])
+@pytest.mark.parametrize(
+    ("hours", "words"), [(0, None), (-6, "6 hours after"), (1, "1 hour before"), (13, "13 hours before")]
+)
 def test_stacking_exposes_a_zone_error(hours, words):
     streams = healthy()
     streams.iloc[(ONSET_ROWS[:, None] + np.arange(12)).ravel(), 0] *= 10
     found = warnings_on(streams, TIMES[ONSET_ROWS] + pd.Timedelta(hours=hours), "timezone")
     assert [words in item.message for item in found] == [True] * bool(words)
+
+
+def test_holes_in_observation_are_reported_until_they_are_declared():
+    onsets = TIMES[0] + pd.to_timedelta(np.random.default_rng(0).normal(90, 6, 300).cumsum(), unit="min")
+    record = Record("site", None, Catalogue.of(onsets[onsets.hour >= 10]))
+    assert "holes" in {item.kind for item in inspect_record(record)}
+    assert "holes" not in {item.kind for item in inspect_record(record, longest_repose=pd.Timedelta("2h"))}
 
 
 def test_a_catalogue_that_misses_the_streams_or_stops_early():

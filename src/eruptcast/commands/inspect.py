@@ -16,7 +16,7 @@ def run(config: Config) -> Result:
     record = load_record(config)
     if record.streams is None and record.catalogue is None:
         raise UserError("There is nothing to inspect; give site.streams, site.waveforms or site.eruptions")
-    findings = inspect_record(record, config.features.baseline, config.site.keep_junk)
+    findings = inspect_record(record, config.features.baseline, config.site.keep_junk, config.site.longest_repose)
 
     figures = {}
     if folder:

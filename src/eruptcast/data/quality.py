@@ -13,10 +13,11 @@ from eruptcast.config.forecast import FeatureSettings
 from eruptcast.data import faults
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time, infer_interval, nanoseconds, regularise
+from eruptcast.data.holes import find_holes
 from eruptcast.data.io.times import DAY, swap_days
 from eruptcast.data.junk import fit_junk_limits, mask_junk
+from eruptcast.data.leaks import clock_offset
 from eruptcast.data.record import Record
-from eruptcast.data.stacking import clock_offset
 
 MAX_FINDINGS = 200
 _LISTED = 5
@@ -27,7 +28,9 @@ BASELINE = FeatureSettings.model_fields["baseline"].default
 
 @dataclass(frozen=True)
 class Finding:
-    kind: Literal["coverage", "sampling", "dates", "gap", "junk", "flat", "ramp", "step", "catalogue", "timezone"]
+    kind: Literal[
+        "coverage", "sampling", "dates", "gap", "junk", "flat", "ramp", "step", "catalogue", "holes", "timezone"
+    ]
     severity: Literal["info", "warning"]
     stream: str | None
     """None for what concerns every stream, or none."""
@@ -59,12 +62,16 @@ def survey(streams: pd.DataFrame, baseline: timedelta = BASELINE) -> Survey:
     return Survey(interval, clean, clean.isna() & raw.notna(), limits)
 
 
-def inspect_record(record: Record, baseline: timedelta = BASELINE, keep_junk: bool = False) -> list[Finding]:
-    """The findings on a record, warnings first. ``baseline`` is the period that sets the junk limits."""
+def inspect_record(
+    record: Record, baseline: timedelta = BASELINE, keep_junk: bool = False, longest_repose: timedelta | None = None
+) -> list[Finding]:
+    """The findings on a record, warnings first. ``baseline`` sets the junk limits; the others are the site's keys."""
     findings: list[Finding] = []
     seen = None if record.streams is None else survey(record.streams, baseline)
     if record.catalogue is not None:
         findings += _on_catalogue(record.catalogue, seen)
+        if holes := find_holes(record.catalogue, longest_repose):
+            findings.append(Finding("holes", "warning", None, None, None, holes.removesuffix(".")))
     if record.streams is not None and seen is not None:
         findings += _on_sampling(record.streams.index, seen)
         findings += _on_dates(record.streams.index)
@@ -176,15 +183,8 @@ def _on_catalogue(catalogue: Catalogue, seen: Survey | None) -> Iterator[Finding
     unseen = inside[seen.clean.iloc[times.searchsorted(inside, "right") - 1].isna().all(axis=1).to_numpy()]
     if len(unseen):
         yield Finding("catalogue", "warning", None, unseen[0], unseen[-1], f"Onsets in gaps: {len(unseen)}")
-    if offset := clock_offset(seen.clean, inside):
-        stream, hours = offset
-        message = "The stream changes sharply at the onsets, so the two clocks agree"
-        if hours:
-            message = (
-                f"The stream changes sharply about {abs(hours):g}h {'after' if hours > 0 else 'before'} "
-                "the onsets, and not at them. Check site.timezone, and that the streams are in UTC"
-            )
-        yield Finding("timezone", "warning" if hours else "info", stream, None, None, message)
+    if found := clock_offset(seen.clean, inside):
+        yield Finding("timezone", "warning" if found.offset else "info", found.stream, None, None, found.message)
 
 
 def _about(length: timedelta) -> str:

@@ -112,5 +112,5 @@ def _stacked(seen: Survey, hours: np.ndarray, stacked: np.ndarray, findings: Seq
     for item in findings:
         if item.kind == "timezone":
             colour = COLOURS["red" if item.severity == "warning" else "grey"]
-            figure.axes[0].set_title(plain(f"{item.stream}: {item.message}"), loc="left", fontsize=9, color=colour)
+            figure.axes[0].set_title(plain(textwrap.fill(item.message, 130)), loc="left", fontsize=9, color=colour)
     return figure
