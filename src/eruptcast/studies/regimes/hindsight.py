@@ -61,9 +61,11 @@ def look_back(windows: Windows, cutter: Cutter, settings: RegimeSettings, seed: 
 
 
 def tuning_score(metrics: dict[str, float]) -> float:
-    """The geometric mean of four merits, so that none makes up for the want of another."""
-    errors = (metrics["quantisation_error"], metrics["topographic_error"])
-    merits = [metrics["stability"], metrics["coherence"], *(max(0.0, 1 - error) for error in errors)]
+    """The geometric mean of three merits, so that none makes up for the want of another.
+
+    The quantisation error is not among them: more neurons always lower it, whatever regimes they find.
+    """
+    merits = [metrics["stability"], metrics["coherence"], 1 - metrics["topographic_error"]]
     return float(np.prod(merits) ** (1 / len(merits)))
 
 
