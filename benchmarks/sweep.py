@@ -17,7 +17,7 @@ from benchmarks.timing import fresh_folder, seconds, timed
 from eruptcast.config.compose import with_values
 from eruptcast.schema import compose_config
 from eruptcast.tuning.objective import forget_datasets
-from eruptcast.tuning.plan import Plan, plan_sweep
+from eruptcast.tuning.plan import SweepPlan, plan_sweep
 
 PAPER = ["model=consensus", "scales.window=24h", "scales.horizon=18h", "sweep=time_scales", "n_jobs=1"]
 SMALL_SITE = [
@@ -26,7 +26,7 @@ SMALL_SITE = [
 ]
 
 
-def our_trial(plan: Plan, changes: dict[str, Any]) -> float:
+def our_trial(plan: SweepPlan, changes: dict[str, Any]) -> float:
     return seconds(lambda: list(plan.trial(with_values(plan.config, changes))()))
 
 

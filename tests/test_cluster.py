@@ -120,7 +120,7 @@ def test_a_team_sweep_survives_a_killed_worker_with_every_trial_accounted_for(tm
 
     assert [trial.state.name for trial in trials] == ["COMPLETE"] * 8 and result["trials_complete"] == 8
     assert len({repr(sorted(trial.params.items())) for trial in trials}) == 8
-    assert [run.data.metrics["brier_skill"] for run in nested] == pytest.approx([trial.value for trial in trials])
+    assert [run.data.metrics["inner/brier_skill"] for run in nested] == pytest.approx([trial.value for trial in trials])
     assert {run.info.status for run in runs} == {"FINISHED"}
     assert {int(run.data.tags["worker"].split()[1]) for run in nested} <= {worker.pid for worker in workers.values()}
     assert result["tracking_uri"] == server and result["model_uri"].endswith("/1")

@@ -63,8 +63,9 @@ def test_tuning_chooses_the_band_that_has_regimes_from_the_past_alone(cli, tmp_p
     children = MlflowClient(result["tracking_uri"]).search_runs(
         [result["experiment_id"]], f"tags.mlflow.parentRunId = '{result['run_id']}'"
     )
-    assert sorted(run.data.metrics["n_windows"] for run in children) == [70, 70, 140]
-    assert all({"quantisation_error", "topographic_error", "stability"} <= set(run.data.metrics) for run in children)
+    scores = [{key.removeprefix("inner/"): x for key, x in run.data.metrics.items()} for run in children]
+    assert sorted(one["n_windows"] for one in scores) == [70, 70, 140]
+    assert all({"quantisation_error", "topographic_error", "stability"} <= set(one) for one in scores)
 
 
 @pytest.mark.parametrize(

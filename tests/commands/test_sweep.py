@@ -11,7 +11,7 @@ from eruptcast.schema import compose_config
 from eruptcast.tuning.plan import plan_sweep
 from eruptcast.tuning.report import sweep_verdict
 from eruptcast.tuning.settings import SweepSettings
-from eruptcast.tuning.space import Trial
+from eruptcast.tuning.trials import Trial
 from eruptcast.tuning.winner import choose
 from tests.support.sweeps import SMALL, runs_of, trial_runs
 
@@ -49,6 +49,36 @@ def test_the_parent_run_holds_the_metrics_the_figures_and_both_figures_of_skill(
     assert figures == {"history", "importance", "parallel_coordinates", "window_by_horizon", "inner_and_test"}
     for key in ("inner/winner", "inner/default", "shared/winner", "shared/default"):
         assert f"{result['metrics'][f'{key}/brier_skill']:.3f}" in report.read_text()
+
+
+def test_only_the_tested_winner_has_plain_scores_and_no_run_shows_them_beside_other_settings(result):
+    runs = [run for run in runs_of(result["experiment_id"]) if "fold" not in run.data.tags]
+    scored = {run.info.run_id: run.data for run in runs if {"auc", "brier_skill"} & set(run.data.metrics)}
+    assert set(scored) == {result["run_id"], result["winner_run_id"]}
+    parent, winner = scored[result["run_id"]], scored[result["winner_run_id"]]
+    assert {key: value for key, value in parent.params.items() if not key.startswith("sweep.")}.items() <= (
+        winner.params.items()
+    )
+    for key, value in result["best_params"].items():
+        assert parent.tags[f"winner.{key}"] == winner.params[key] == value
+        assert f"{key} = {value}" in parent.tags["mlflow.note.content"]
+
+
+def test_an_extension_marks_the_new_winner_and_the_superseded_one(cli):
+    keys = [*SMALL, "sweep.space.scales.horizon=[2h,18h]", "sweep.sampler=grid", "n_jobs=1"]
+    first, second = (cli("sweep", *keys, f"sweep.trials={count}") for count in (1, 2))
+    runs = {run.info.run_id: run for run in runs_of(first["experiment_id"])}
+    marks = [(run.info.run_name, run.data.tags["role"]) for run in (runs[x["winner_run_id"]] for x in (first, second))]
+    assert marks == [("superseded winner (trial 0)", "superseded winner"), ("winner (trial 1)", "winner")]
+    parent = runs[first["run_id"]]
+    assert parent.info.run_name.endswith("horizon=18h") and parent.data.tags["winner.scales.horizon"] == "18h"
+    assert parent.data.metrics["brier_skill"] == second["metrics"]["brier_skill"] != first["metrics"]["brier_skill"]
+    assert (parent.data.tags["sweep.trials"], parent.data.metrics["winners_tested"]) == ("2", 2)
+
+
+def test_no_output_of_a_multirun_holds_the_storages_password(cli):
+    printed = str(cli("sweep", "--multirun", "--cfg", "seed=1,2", "sweep.storage=postgresql://me:HUNTER@127.0.0.1/x"))
+    assert "HUNTER" not in printed and printed.count("postgresql://me:***@127.0.0.1/x") == 4
 
 
 def test_the_saved_config_gives_train_the_registered_winner(result):
@@ -124,4 +154,6 @@ def test_the_verdict_claims_no_more_than_the_test_shows(changes, words):
     skills = ("inner/winner/brier_skill", "shared/winner/brier_skill", "shared/default/brier_skill")
     metrics = dict.fromkeys((*skills, "shared/lead", "shared/lead_low", "shared/lead_high"), 0.1)
     metrics |= {"n_test_eruptions": 9, "winners_tested": 1, "horizon_hours/winner": 6, "horizon_hours/default": 6}
-    assert words in sweep_verdict(metrics | changes, SweepSettings())
+    assert words in sweep_verdict({"verdict": "Skilful."}, metrics | changes, SweepSettings())
+    doubted = {"verdict": "Not to be trusted.", "warnings": {"leak": "The streams show the onsets early."}}
+    assert sweep_verdict(doubted, metrics | changes, SweepSettings()).startswith("Not to be trusted.")

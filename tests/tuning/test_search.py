@@ -16,7 +16,7 @@ from eruptcast.config.compose import with_values
 from eruptcast.data.record import load_record
 from eruptcast.errors import UserError
 from eruptcast.schema import compose_config
-from eruptcast.tuning import study as ledger
+from eruptcast.tuning import scheduler, study
 from eruptcast.tuning.search import open_search
 from tests.support.processes import free_port, process, wait_until
 from tests.support.sweeps import runs_of, trial_runs
@@ -45,7 +45,7 @@ def searching(name, *, record=RECORD, goals=None, fixed=None, **keys):
 def explore(name, score=distance, **keys):
     with searching(name, **keys) as search:
         search.explore(lambda config: partial(score, config))
-        return search.result(search.front[0]), search.ledger.trials()
+        return search.result(search.front[0]), search.study.trials()
 
 
 def test_every_outcome_is_on_record_in_the_study_and_in_mlflow():
@@ -62,8 +62,9 @@ def test_every_outcome_is_on_record_in_the_study_and_in_mlflow():
     assert [run.info.status for run in runs] == ["FINISHED", "FINISHED", "FAILED", "FINISHED", "FINISHED"]
     assert runs[1].data.tags["reason"] == "That cannot be."
     assert runs[0].data.params == {"model.n_features": "9", "scales.window": "2d"}
-    assert runs[0].data.metrics.items() >= {"error": 1, "param/scales.window_hours": 48}.items()
-    assert "error" not in runs[3].data.metrics and trials[3].curve == (20,)
+    assert runs[0].data.metrics.items() >= {"inner/error": 1, "param/scales.window_hours": 48}.items()
+    assert "inner/error" not in runs[3].data.metrics and trials[3].curve == (20,)
+    assert not any({"error", "size"} & set(run.data.metrics) for run in runs)
     assert optuna.load_study(study_name=result["study"], storage=result["storage"]).best_params == result["best_params"]
 
 
@@ -84,9 +85,8 @@ def stall_at_the_third_trial(name):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=lambda how: how.name)
 def test_a_stopped_search_loses_one_trial_and_goes_on_as_it_would_have(how):
     script = f"from tests.tuning.test_search import *; stall_at_the_third_trial({how.name!r})"
-    with process(
-        sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": str(Path(__file__).parents[2])}
-    ) as first:
+    paths = os.pathsep.join([str(Path(__file__).parents[2]), *sys.path])
+    with process(sys.executable, "-c", script, env=os.environ | {"PYTHONPATH": paths}) as first:
         wait_until(lambda: Path(how.name).exists() or first.poll() is not None)
         first.send_signal(how)
         assert first.wait() == -how
@@ -98,13 +98,33 @@ def test_a_stopped_search_loses_one_trial_and_goes_on_as_it_would_have(how):
     assert "RUNNING" not in {run.info.status for run in runs_of(result["experiment_id"])}
 
 
-def test_a_trial_of_a_silent_machine_is_taken_over(monkeypatch):
+def test_a_trial_of_another_machine_is_taken_over_once_its_heartbeat_stops(monkeypatch):
     with searching("silent") as search:
-        search.ledger.begin({"model.n_features": 7}, "elsewhere 1 1")
-        assert not search.ledger.abandoned(lambda owner: False)
-    monkeypatch.setattr(ledger, "SILENCE_SECONDS", 0)
+        search.study.ask({"model.n_features": 7}).set_user_attr("owner", "elsewhere 1 1")
+        search.study.fail_abandoned()
+        assert [trial.outcome for trial in search.study.trials()] == ["running"]
+    monkeypatch.setattr(study, "GRACE_SECONDS", 1)
     result, _ = explore("silent", trials=1)
     assert (result["trials_lost"], result["best_params"]) == (1, {"model.n_features": 7})
+
+
+def test_a_trial_that_outlasts_the_grace_period_is_kept_by_its_heartbeat(monkeypatch):
+    def slow(config):
+        time.sleep(3.5)
+        yield from distance(config)
+
+    monkeypatch.setattr(study, "GRACE_SECONDS", 2)
+    monkeypatch.setattr(study, "HEARTBEAT_SECONDS", 0.1)
+    monkeypatch.setattr(scheduler, "_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(scheduler, "task_slots", lambda n_jobs: 2)  # the idle slot looks for abandoned trials
+    assert [trial.outcome for trial in explore("slow", slow, trials=1)[1]] == ["complete"]
+
+
+def test_a_trial_that_a_killed_process_left_waiting_runs_once():
+    with searching("waiting", space={"model.n_features": [1, 2]}) as search:
+        search.study.optuna.enqueue_trial({"model.n_features": 2})
+    _, trials = explore("waiting", space={"model.n_features": [1, 2]})
+    assert [trial.params["model.n_features"] for trial in trials] == [2, 1]
 
 
 def test_two_searches_at_once_share_one_study():

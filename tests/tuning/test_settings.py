@@ -6,14 +6,13 @@ from eruptcast.config.compose import config_yaml, with_values
 from eruptcast.config.presets import PRESETS
 from eruptcast.errors import UserError
 from eruptcast.schema import FullConfig, compose_config
-from eruptcast.tuning.settings import Range, SweepSettings
-from eruptcast.tuning.space import check_space
+from eruptcast.tuning.settings import Range, SweepSettings, check_space
 
 
 @pytest.mark.parametrize("preset", sorted(path.stem for path in (PRESETS / "sweep").glob("*.yaml")))
 def test_a_preset_holds_only_values_that_its_keys_take(preset):
     config = compose_config([f"sweep={preset}"])
-    check_space(config.sweep, lambda point: with_values(config, point))
+    check_space(config.sweep, config)
     assert config.sweep.name == preset
     assert with_values(config, {}).sweep == config.sweep
 

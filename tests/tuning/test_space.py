@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from eruptcast.tuning.settings import Range
-from eruptcast.tuning.space import Trial, importances, pareto_front, propose, pruning_bars
+from eruptcast.tuning.space import importances, propose, ranked_study
+from eruptcast.tuning.trials import Trial, should_prune
 
 GOALS = {"skill": "maximize"}
 
@@ -46,16 +47,16 @@ def test_a_lost_point_is_tried_again_until_it_looks_like_the_cause():
     assert propose(space, GOALS, [lost[0], Trial(1, point, "running")], "grid", 0) == {"a": 1}
 
 
-@pytest.mark.parametrize(("direction", "bars"), [("maximize", [1, 20]), ("minimize", [3, 20])])
-def test_the_bar_rises_to_the_median_of_complete_trials(direction, bars):
-    trials = [Trial(n, {}, "complete", curve=(n, 10 * n, 0)) for n in range(5)] + [Trial(5, {}, "pruned", curve=(99,))]
-    assert pruning_bars(trials, direction, 5) == bars
-    assert pruning_bars(trials, direction, 6) == []
+@pytest.mark.parametrize(("direction", "bars", "worse"), [("maximize", [1, 20], -0.1), ("minimize", [3, 20], 0.1)])
+def test_the_bar_rises_to_the_median_of_complete_trials(direction, bars, worse):
+    trials = [Trial(n, {}, "complete", {"skill": 0}, (n, 10 * n, 0)) for n in range(5)]
+    rivals = ranked_study({}, {"skill": direction}, trials)
+    for stage, bar in enumerate(bars):
+        assert should_prune(rivals, stage, bar + worse) and not should_prune(rivals, stage, bar)
+    assert not should_prune(rivals, 2, 1000 * worse)  # a trial that has run every stage is complete
 
 
-@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=12))
-def test_the_front_is_what_nothing_beats(pairs):
-    trials = [Trial(n, {}, "complete", {"skill": a, "cost": b}) for n, (a, b) in enumerate(pairs)]
-    front = [pairs[trial.number] for trial in pareto_front(trials, {"skill": "maximize", "cost": "minimize"})]
-    unbeaten = [p for p in pairs if not any(q != p and q[0] >= p[0] and q[1] <= p[1] for q in pairs)]
-    assert front == sorted(unbeaten, reverse=True)
+def test_tpe_starts_with_all_durations_short_then_middling_then_long():
+    space = {"window": ("48h", "3h", "12h"), "horizon": ("1h", "2h", "3h", "4h", "5h", "6h"), "trees": (1, 2)}
+    points = [trial.params for trial in play(space, "tpe", 3, lambda point: 0)]
+    assert [(point["window"], point["horizon"]) for point in points] == [("3h", "2h"), ("12h", "4h"), ("48h", "6h")]

@@ -1,6 +1,6 @@
 """Start a command's run, with its settings and data on record."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,18 +18,22 @@ _FORECAST_KEYS = ("site", "scales", "features", "model", "alerts", "validation",
 
 
 @contextmanager
-def tracked_run(command: str, config: Config, record: Record, name: str | None = None) -> Iterator[Run]:
+def tracked_run(
+    command: str, config: Config, record: Record, name: str | None = None, omit: Collection[str] = ()
+) -> Iterator[Run]:
     """A run in the site's experiment. Its params are the forecast's settings and the command's own section."""
     tags = {"command": command, "site": record.name, "simulated": record.simulated, "credit": record.credit}
     title = (name or command) + (" (simulated data)" if record.simulated else "")
     with open_store() as store, start_run(store, record.name, title, tags) as run:
-        log_settings(run, config, command)
+        log_settings(run, config, command, omit)
         log_record(run, record, str(config.site.streams or config.site.waveforms or record.name))
         yield run
 
 
-def log_settings(run: Run, config: Config, section: str = "") -> None:
-    run.params(config.model_dump(mode="json", include={*_FORECAST_KEYS, section}))
+def log_settings(run: Run, config: Config, section: str = "", omit: Collection[str] = ()) -> None:
+    """As `config.yaml`, and as params, apart from the dotted keys in ``omit`` and those under them."""
+    flat = pd.json_normalize(config.model_dump(mode="json", include={*_FORECAST_KEYS, section})).iloc[0]
+    run.params({key: x for key, x in flat.items() if not f"{key}.".startswith(tuple(f"{one}." for one in omit))})
     run.text("config.yaml", mask_secrets(config_yaml(config)))
 
 

@@ -24,6 +24,7 @@ def train_in(tracked: Run, job: Job) -> dict[str, Any]:
         "model_name": version.name,
         "model_uri": version.uri,
         "verdict": evidence.verdict,
+        "warnings": dict(evidence.warnings),
         "metrics": metrics,
         "forecast": tracked.path("forecast.parquet"),
         "report": tracked.path("report.html"),

@@ -11,7 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from eruptcast.reporting.style import COLOURS, new_figure, plain
 from eruptcast.tuning.settings import Range, Space
-from eruptcast.tuning.space import Goals, Trial, in_order, label
+from eruptcast.tuning.space import importances, label, ordered_choices
+from eruptcast.tuning.trials import Goals, Trial
 
 _MOST_TICKS = 12
 
@@ -20,7 +21,7 @@ def trial_table(trials: Sequence[Trial], goals: Goals) -> pd.DataFrame:
     """A row for each trial. Only complete ones have scores, since the others saw fewer folds."""
     return pd.DataFrame(
         {"trial": trial.number, "outcome": trial.outcome}
-        | {key: shown(value) for key, value in trial.params.items()}
+        | {key: shown_value(value) for key, value in trial.params.items()}
         | dict.fromkeys(goals, np.nan)
         | (trial.scores if trial.outcome == "complete" else {})
         | {"reason": trial.reason, "run_id": trial.run_id}
@@ -28,12 +29,17 @@ def trial_table(trials: Sequence[Trial], goals: Goals) -> pd.DataFrame:
     )
 
 
-def shown(value: Any) -> str:
+def shown_value(value: Any) -> str:
     return "null" if value is None else f"{value:.4g}" if isinstance(value, float) else str(label(value))
 
 
+def in_words(name: str) -> str:
+    """A score's or a column's name as a heading. A config key stays as it is typed."""
+    return name if "." in name else name.replace("_", " ").capitalize()
+
+
 def search_figures(
-    trials: Sequence[Trial], space: Space, goals: Goals, importance: Mapping[str, float], front: Sequence[Trial]
+    trials: Sequence[Trial], space: Space, goals: Goals, front: Sequence[Trial]
 ) -> dict[str, tuple[str, Figure]]:
     """Each figure with its caption, by name. There must be a complete trial."""
     goal, direction = next(iter(goals.items()))
@@ -41,10 +47,13 @@ def search_figures(
     complete = sorted((t for t in trials if t.outcome == "complete"), key=lambda trial: sign * trial.scores[goal])
     figures = {
         "history": ("Each trial, and the best so far.", _history(trials, goal, sign)),
-        "importance": ("How much each key sets the best trials apart.", _importance(importance, goal)),
+        "importance": (
+            "How much each key sets the best trials apart.",
+            _importance(importances(space, goals, complete), goal),
+        ),
         "parallel_coordinates": ("A line for each complete trial.", _parallel(complete, space, goal, sign)),
     }
-    lists = {key: in_order(values) for key, values in space.items() if not isinstance(values, Range)}
+    lists = ordered_choices(space)
     pair = sorted(lists, key=lambda key: key not in ("scales.window", "scales.horizon"))[:2]
     if len(pair) == 2:
         name = "_by_".join(key.rpartition(".")[2] for key in pair)
@@ -71,7 +80,7 @@ def _history(trials: Sequence[Trial], goal: str, sign: int) -> Figure:
                 steps = np.r_[numbers, trials[-1].number], np.r_[best, best[-1]]
                 axis.step(*steps, where="post", color=COLOURS["orange"], label="best so far", zorder=1)
     axis.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axis.set(xlabel="trial", ylabel=goal, title="History of the search")
+    axis.set(xlabel="trial", ylabel=in_words(goal), title="History of the search")
     figure.legend(loc="outside right upper", frameon=False)
     return figure
 
@@ -79,7 +88,7 @@ def _history(trials: Sequence[Trial], goal: str, sign: int) -> Figure:
 def _importance(importance: Mapping[str, float], goal: str) -> Figure:
     figure, (axis,) = new_figure(size=(8, 1.8 + 0.35 * len(importance)))
     axis.barh([plain(key) for key in reversed(list(importance))], list(importance.values())[::-1])
-    axis.set(xlabel="share of importance (PED-ANOVA)", title=f"What decides {goal}", xlim=(0, 1))
+    axis.set(xlabel="share of importance (PED-ANOVA)", title=f"{in_words(goal)}: what decides it", xlim=(0, 1))
     if not importance:
         axis.text(0.5, 0.5, "Too few distinct complete trials to say", ha="center", transform=axis.transAxes)
         axis.set_yticks([])
@@ -89,7 +98,8 @@ def _importance(importance: Mapping[str, float], goal: str) -> Figure:
 def _parallel(complete: Sequence[Trial], space: Space, goal: str, sign: int) -> Figure:
     figure, (axis,) = new_figure(size=(max(8, 1.9 * (len(space) + 1)), 4.5))
     values = np.array([trial.scores[goal] for trial in complete])
-    columns = [_place([trial.params[key] for trial in complete], choices) for key, choices in space.items()]
+    axes = space | ordered_choices(space)
+    columns = [_place([trial.params[key] for trial in complete], choices) for key, choices in axes.items()]
     spread = np.ptp(values) or 1
     columns.append(((values - values.min()) / spread, {0: f"{values.min():.3f}", 1: f"{values.min() + spread:.3f}"}))
     heights = np.array([places for places, _ in columns]).T
@@ -101,23 +111,25 @@ def _parallel(complete: Sequence[Trial], space: Space, goal: str, sign: int) -> 
         axis.axvline(x, color=COLOURS["grey"], linewidth=0.8)
         for height, text in ticks.items():
             axis.text(x - 0.03, height, plain(text), ha="right", va="center", fontsize=8, bbox=box)
-    axis.set_xticks(range(len(columns)), [*map(plain, space), goal], fontsize=9)
+    axis.set_xticks(range(len(columns)), [*map(plain, space), in_words(goal)], fontsize=9)
     axis.set(xlim=(-0.4, len(space) + 0.1), ylim=(-0.05, 1.05), yticks=[], title="Complete trials; the best is bold")
     axis.spines[["left", "bottom"]].set_visible(False)
-    figure.colorbar(lines, label=goal)
+    figure.colorbar(lines, label=in_words(goal))
     return figure
 
 
-def _place(values: Sequence[Any], choices: tuple[Any, ...] | Range) -> tuple[np.ndarray, dict[float, str]]:
+def _place(values: Sequence[Any], choices: Sequence[Any] | Range) -> tuple[np.ndarray, dict[float, str]]:
     """Each value's height from 0 to 1 on its axis, and the axis's labels by height."""
     if isinstance(choices, Range):
         scaled = np.array([choices.low, choices.high, *values], float)
         scaled = np.log(scaled) if choices.log else scaled
-        return (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0]), {0: shown(choices.low), 1: shown(choices.high)}
-    ordered = in_order(choices)
-    heights = np.linspace(0, 1, len(ordered)) if len(ordered) > 1 else np.array([0.5])
-    ticks = list(zip(heights, map(shown, ordered), strict=True))[:: -(-len(ordered) // _MOST_TICKS)]
-    return heights[[ordered.index(value) for value in values]], dict(ticks)
+        return (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0]), {
+            0: shown_value(choices.low),
+            1: shown_value(choices.high),
+        }
+    heights = np.linspace(0, 1, len(choices)) if len(choices) > 1 else np.array([0.5])
+    ticks = list(zip(heights, map(shown_value, choices), strict=True))[:: -(-len(choices) // _MOST_TICKS)]
+    return heights[[choices.index(value) for value in values]], dict(ticks)
 
 
 def _map(trials: Sequence[Trial], pair: Mapping[str, list[Any]], goal: str, sign: int) -> Figure:
@@ -138,9 +150,9 @@ def _map(trials: Sequence[Trial], pair: Mapping[str, list[Any]], goal: str, sign
         axis.text(column, row, text, ha="center", va="center", color="white" if dark else "black")
     for ticks, choices in ((axis.set_xticks, columns), (axis.set_yticks, rows)):
         places = range(0, len(choices), -(-len(choices) // _MOST_TICKS))
-        ticks(places, [plain(shown(choices[place])) for place in places])
-    axis.set(xlabel=plain(across), ylabel=plain(down), title=f"Best {goal}")
-    figure.colorbar(image, label=goal)
+        ticks(places, [plain(shown_value(choices[place])) for place in places])
+    axis.set(xlabel=plain(across), ylabel=plain(down), title="The best trial in each cell")
+    figure.colorbar(image, label=in_words(goal))
     return figure
 
 
@@ -153,6 +165,6 @@ def _front(complete: Sequence[Trial], front: Sequence[Trial], goals: Goals) -> F
     for trial in front:
         place = trial.scores[second], trial.scores[first]
         axis.annotate(str(trial.number), place, xytext=(4, 4), textcoords="offset points", fontsize=8)
-    axis.set(xlabel=second, ylabel=first, title=f"{first} against {second}")
+    axis.set(xlabel=in_words(second), ylabel=in_words(first), title="One goal against the other")
     axis.legend(frameon=False)
     return figure

@@ -26,8 +26,8 @@ from eruptcast.tuning.objective import (
     default_test_start,
     plan_periods,
 )
-from eruptcast.tuning.settings import SweepConfig
-from eruptcast.tuning.space import Goals, check_space
+from eruptcast.tuning.settings import SweepConfig, check_space
+from eruptcast.tuning.trials import Goals
 
 TRAINING_KEYS = {*ForecastSettings.model_fields, "site", "ingest", "validation"}
 """All that `train` reads, apart from where it works."""
@@ -38,7 +38,7 @@ _SEARCHABLE = (
 
 
 @dataclass(eq=False)
-class Plan:
+class SweepPlan:
     """A sweep that has been checked against its record."""
 
     config: SweepConfig
@@ -78,11 +78,11 @@ class Plan:
         return trial
 
 
-def plan_sweep(config: SweepConfig, record: Record | None = None) -> Plan:
+def plan_sweep(config: SweepConfig, record: Record | None = None) -> SweepPlan:
     if not config.sweep.space:
         quick = yaml.safe_load((PRESETS / "sweep" / "quick.yaml").read_text(encoding="utf-8"))
         config = with_values(config, {"sweep.space": quick["space"]})
-    check_space(config.sweep, lambda point: with_values(config, point))
+    check_space(config.sweep, config)
     if refused := [key for key in config.sweep.space if not f"{key}.".startswith(_SEARCHABLE)]:
         raise UserError(
             f"A sweep cannot search {refused[0]}, which changes either the test or nothing but luck in a trial's "
@@ -109,7 +109,7 @@ def plan_sweep(config: SweepConfig, record: Record | None = None) -> Plan:
         own = format_duration(infer_interval(cut(record.streams, default.catalogue, test_start)[0].index))
         named = {"scales.interval": [interval or own for interval in intervals]}  # or one trial would run twice
         config = with_values(config, {"sweep.space": config.sweep.model_dump(mode="json")["space"] | named})
-    return Plan(config, default, periods)
+    return SweepPlan(config, default, periods)
 
 
 def _source(config: SweepConfig) -> str:

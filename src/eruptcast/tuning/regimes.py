@@ -1,15 +1,16 @@
 """`regimes regimes.tune=true`: search the band, window, map size, k and bandwidth."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import partial
 
 import pandas as pd
 
 from eruptcast.data.record import Record
-from eruptcast.studies.regimes.hindsight import look_back
+from eruptcast.studies.regimes.hindsight import look_back, tuning_score
 from eruptcast.studies.regimes.model import Prepared, prepare
 from eruptcast.studies.regimes.windows import is_ratio
+from eruptcast.tuning.identity import fixed_settings
 from eruptcast.tuning.search import Search, open_search
 from eruptcast.tuning.settings import RegimeSweepConfig, Space
 from eruptcast.tuning.trials import Stages
@@ -22,18 +23,20 @@ _SPACE: Space = {
 }
 
 
-def open_tuning(
-    config: RegimeSweepConfig, record: Record, before: pd.Timestamp | None
-) -> AbstractContextManager[Search]:
+@contextmanager
+def open_tuning(config: RegimeSweepConfig, record: Record, before: pd.Timestamp | None) -> Iterator[Search]:
     """The paper's space, with each stream but DSAR as a band. A key in `sweep.space` replaces or adds a dimension."""
     assert record.streams is not None
     bands = tuple(name for name in record.streams.columns if not is_ratio(name))
     choose_band = {"regimes.streams": bands} if len(bands) > 1 and not config.regimes.streams else {}
     settings = config.sweep.model_copy(update={"space": choose_band | _SPACE | config.sweep.space})
-    fixed = config.model_dump(mode="json", include={"regimes": True, "features": True, "scales": {"interval"}})
-    del fixed["regimes"]["names"]
+    fixed = fixed_settings(config, {"regimes": True, "features": True, "scales": {"interval"}})
+    fixed["regimes"].pop("names", None)
     fixed |= {"before": before, "keep_junk": config.site.keep_junk}
-    return open_search("regimes", config, record, settings, {"score": "maximize"}, fixed=fixed)
+    with open_search("regimes", config, record, settings, {"score": "maximize"}, fixed=fixed) as search:
+        search.study.rescore = lambda scores: scores | {"score": tuning_score(scores)}
+        yield search
+        search.show_winner(search.front[0])
 
 
 def trial_stages(streams: pd.DataFrame, trial: RegimeSweepConfig) -> Stages:

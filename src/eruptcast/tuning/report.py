@@ -1,34 +1,102 @@
 """The report of a sweep: the figure that the search maximised, always beside the one from the test period."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from eruptcast.data.grid import format_time
 from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE, baseline_words
-from eruptcast.reporting.report import with_interval
+from eruptcast.feature_extraction.scales import HOUR
+from eruptcast.reporting.pages import Section, markdown_text, render_study
+from eruptcast.reporting.report import comparison, with_interval
 from eruptcast.reporting.style import COLOURS, new_figure
+from eruptcast.tracking.evidence import log_figures
+from eruptcast.tuning.figures import shown_value
 from eruptcast.tuning.objective import Periods
+from eruptcast.tuning.plan import SweepPlan
+from eruptcast.tuning.search import Search
 from eruptcast.tuning.settings import SweepSettings
+from eruptcast.tuning.trials import Trial
+from eruptcast.words import counted, duration_words
 
 _SIDES = {"winner": "winner", "default": "untuned default"}
+_TERMS = {
+    "Trial": "One combination of the settings that were searched.",
+    "Inner folds": "The stretches before the test period on which trials were scored, each by a fit to earlier data.",
+    "Test period": "The end of the record, which no trial saw.",
+    "Winner": "The trial with the best score on the inner folds.",
+    "Untuned default": "The same forecaster with the settings that it would have had without this search.",
+    "Horizon": "How far ahead a forecast looks.",
+    "Climatology": "The forecast that always gives the usual chance of an eruption.",
+    "Brier skill": "The share of climatology's squared error that a forecast removes: 1 is perfect, and 0 no better.",
+    "AUC": "How often a time before an eruption is ranked above a quiet one: 1 is always, and 0.5 is chance.",
+}
+_OBJECTIVE_TERMS = {
+    "log_skill": {"Log skill": "As Brier skill, for the log loss, which charges more for a confident mistake."},
+    "pinball_skill": {
+        "Pinball skill": "How much closer the forecast times of the next onset came than those from past reposes "
+        "alone: 1 is exact, and 0 no closer."
+    },
+}
 
 
-def sweep_verdict(metrics: Mapping[str, float], settings: SweepSettings) -> str:
-    """Whether tuning helped, claiming no more than the test period shows."""
+def log_report(search: Search, plan: SweepPlan, best: Trial, metrics: Mapping[str, float], verdict: str) -> None:
+    """Write the parent run's `report.html`, and the text at the top of its page."""
+    run, settings, record = search.run, plan.config.sweep, plan.default.record
+    chosen = {key: shown_value(value) for key, value in best.params.items()}
+    items = "".join(f"\n- {markdown_text(f'{key} = {value}')}" for key, value in chosen.items())
+    run.tags({"verdict": verdict})
+    label = "**Simulated data.** " if record.simulated else ""
+    run.describe(f"{label}{markdown_text(verdict)}\n\nThe scores here are those of trial {best.number}:\n{items}")
+    images = log_figures(run, record, {"inner_and_test": inner_and_test_figure(metrics, settings)})
+    terms = _TERMS | _OBJECTIVE_TERMS.get(settings.objective, {})
+    sections = [
+        Section(
+            "What was forecast",
+            f"The chance that an eruption of {record.name} begins in the next "
+            f"{duration_words(metrics['horizon_hours/winner'] * HOUR)}. Trial {best.number} won, with the settings "
+            f"below. It was tested from {format_time(plan.periods.test_start)} UTC, on "
+            f"{counted(metrics['n_test_eruptions'], 'eruption')}, and its nested run holds the full report.",
+            pd.DataFrame({"Setting": list(chosen), "The winner's value": list(chosen.values())}),
+        ),
+        Section(
+            "The winner against the untuned default",
+            "The best of many trials is partly the luckiest, so expect its test figure, not its inner one. Brackets "
+            "hold 95% intervals from resampling whole eruption cycles.",
+            side_by_side(metrics, settings),
+            {"The figure that chose the winner, and the one that tests it.": images["inner_and_test"]},
+        ),
+        Section("The winner against the baselines", "On all of its own test times.", comparison(metrics)),
+        *search.log_summary(),
+        Section("How it was tested", _method(plan.periods, settings)),
+        Section("Terms", table=pd.DataFrame({"Term": list(terms), "Meaning": list(terms.values())})),
+    ]
+    run.text("report.html", render_study(f"Sweep of {record.name}", record, verdict, sections))
+
+
+def sweep_verdict(winner: Mapping[str, Any], metrics: Mapping[str, float], settings: SweepSettings) -> str:
+    """Whether tuning helped, and then the ``winner``'s own verdict, which comes first if it doubts the data."""
+    if winner.get("warnings"):
+        return f"{winner['verdict']} {_finding(metrics, settings)}"
+    own = winner["verdict"]
+    return f"{_finding(metrics, settings)} The winner itself: {own[0].lower()}{own[1:]}"
+
+
+def _finding(metrics: Mapping[str, float], settings: SweepSettings) -> str:
     inner = (
         f"The winner's {_objective_words(settings)} was {metrics[f'inner/winner/{settings.objective}']:.2f} on the "
         "inner folds, which chose it and so flatter it."
     )
     if "shared/lead" not in metrics:
-        return f"{inner} It has no test time in common with the untuned default."
+        return f"The winner has no test time in common with the untuned default, so they are not compared. {inner}"
     if metrics["n_test_eruptions"] < FEWEST_TO_JUDGE:
         finding = "There are too few test eruptions to say whether tuning helped"
     elif (tuned := metrics["horizon_hours/winner"]) != (untuned := metrics["horizon_hours/default"]):
         finding = (
-            f"The winner looks {tuned:g}h ahead and the default {untuned:g}h, so a lead may mean an easier question "
-            "and not a better model"
+            f"The winner looks {duration_words(tuned * HOUR)} ahead and the default {duration_words(untuned * HOUR)}, "
+            "so a lead may mean an easier question and not a better model"
         )
     elif metrics["shared/lead_low"] > 0:
         finding = "Tuning helped"
@@ -49,7 +117,7 @@ def side_by_side(metrics: Mapping[str, float], settings: SweepSettings) -> pd.Da
     return pd.DataFrame(
         {
             "Forecaster": words,
-            "Horizon": f"{metrics[f'horizon_hours/{side}']:g}h",
+            "Horizon": duration_words(metrics[f"horizon_hours/{side}"] * HOUR),
             f"Inner {_objective_words(settings)}": with_interval(metrics, f"inner/{side}/{settings.objective}"),
             "Test Brier skill": with_interval(metrics, f"shared/{side}/brier_skill"),
             "Inner AUC": with_interval(metrics, f"inner/{side}/auc"),
@@ -77,19 +145,19 @@ def inner_and_test_figure(metrics: Mapping[str, float], settings: SweepSettings)
     return figure
 
 
-def sweep_method(periods: Periods, settings: SweepSettings) -> str:
+def _method(periods: Periods, settings: SweepSettings) -> str:
     folds = periods.folds
     return (
         f"The record was cut at {format_time(periods.test_start)} before any trial saw it. Every trial forecast "
-        f"{format_time(folds[0].start)} to {format_time(folds[-1].end)} ({periods.n_eruptions} eruptions) in "
-        f"{len(folds)} walk-forward folds, with one fit for each fold, which is coarser than a backtest's refit after "
-        f"each eruption. Its value is the {_objective_words(settings)} at its own horizon; a time with no forecast "
-        "counts as the baseline's. The winner and the untuned default were then backtested on the test period, and "
-        "are compared where both issued a forecast. Different horizons answer different questions: if yours is set "
+        f"{format_time(folds[0].start)} to {format_time(folds[-1].end)} ({counted(periods.n_eruptions, 'eruption')}) "
+        f"in {counted(len(folds), 'inner fold')}, with one fit for each, which is coarser than a backtest's refit "
+        f"after each eruption. Its value is the {_objective_words(settings)} at its own horizon. The winner and the "
+        "untuned default were then backtested on the test period, and are compared at the times that they share. A "
+        "time with no forecast is charged climatology. Different horizons answer different questions: if yours is set "
         "by how long people need to leave, take scales.horizon out of the space."
     )
 
 
 def _objective_words(settings: SweepSettings) -> str:
-    against = "" if settings.baseline == "climatology" else f" against {baseline_words(settings.baseline)}"
-    return ("Brier skill" if settings.objective == "brier_skill" else "log skill") + against
+    name = settings.objective.replace("_", " ").replace("brier", "Brier")
+    return name if settings.baseline == "climatology" else f"{name} against {baseline_words(settings.baseline)}"

@@ -1,13 +1,15 @@
 """What a sweep searches, and how."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from eruptcast.config.base import Settings, format_duration, parse_duration
+from eruptcast.config.compose import with_values
 from eruptcast.config.core import Config
+from eruptcast.errors import UserError
+from eruptcast.secrets import mask_secrets
 from eruptcast.studies.regimes.settings import RegimeConfig
 
 MAX_CHOICES = 1000
@@ -57,10 +59,13 @@ class SearchSettings(Settings):
     @field_serializer("storage")
     def _without_password(self, storage: str | None) -> str | None:
         """Settings are printed and logged, so no dump of them holds the password."""
-        return storage and hide_password(storage)
+        one_word = (storage or "").replace(" ", "%20")  # or the mask would take a space for the end of the URL
+        return storage if (masked := mask_secrets(one_word)) == one_word else str(masked)
 
 
 class SweepSettings(SearchSettings):
+    """A search, and how it scores a forecaster."""
+
     folds: int = Field(4, ge=1, le=50)
     """Inner walk-forward folds, all before the test period."""
     objective: Literal["brier_skill", "log_skill"] = "brier_skill"
@@ -73,10 +78,20 @@ class SweepSettings(SearchSettings):
     """The winner is the most skilful trial that needs no more time in alert than this."""
 
 
-def hide_password(url: str) -> str:
-    return re.sub(
-        r"(?i)(password=)[^&\s]*", r"\1***", re.sub(r"(?s)^((?:[^:/]*://)?[^:/]*):(?!//).*@", r"\1:***@", url)
-    )
+def check_space(settings: SearchSettings, config: Config) -> None:
+    """Refuse a key that ``config`` does not have, and a value that its key can never take."""
+    if not settings.space:
+        raise UserError("There is nothing to search. Give a space, as in sweep.space.scales.window=[6h,12h].")
+    for key, values in settings.space.items():
+        if isinstance(values, Range) and settings.sampler == "grid":
+            raise UserError(f"A grid needs a list for {key}, or a range with a step.")
+        for value in (values.low, values.high) if isinstance(values, Range) else values:
+            try:
+                with_values(config, {key: value})
+            except UserError as error:
+                raise UserError(f"In the space to search: {error}") from None
+            except (TypeError, AttributeError):
+                raise UserError(f"In the space to search: unknown key {key}. --cfg lists the keys.") from None
 
 
 def _leaves(node: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -2,10 +2,10 @@
 
 import hashlib
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import optuna
 import sqlalchemy
@@ -16,99 +16,102 @@ from optuna.trial import FrozenTrial, TrialState
 
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
-from eruptcast.tuning.settings import Range, Space, hide_password
-from eruptcast.tuning.space import STATES, Goals, Point, Trial, distributions, label
+from eruptcast.secrets import mask_secrets
+from eruptcast.tracking.provenance import has_died, this_process
+from eruptcast.tuning.settings import Space
+from eruptcast.tuning.space import distributions, from_labels, label
+from eruptcast.tuning.trials import STATES, Goals, Point, Trial, TrialResult
 
-SILENCE_SECONDS = 300
-"""A running trial whose owner has not been heard from for this long is lost, on whatever machine."""
+HEARTBEAT_SECONDS, GRACE_SECONDS = 30, 300
+"""A running trial with no heartbeat for the grace period is lost, on whatever machine."""
 
 
-class Ledger:
+class SharedStudy:
+    """An Optuna study, as `optuna`, with the locks that keep its processes from repeating each other's work."""
+
     def __init__(self, url: sqlalchemy.URL, name: str, space: Space, goals: Goals) -> None:
         self.name, self.space, self.goals, self._url = name, space, goals, url
-        self.shown_url = hide_password(url.render_as_string())
+        self.shown_url = mask_secrets(url.render_as_string())
         self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        self.rescore: Callable[[dict[str, float]], dict[str, float]] = dict
+        """Applied to each trial's stored scores, for a goal whose formula has changed since a release."""
+        self._last_beat = time.monotonic()
+        # Optuna calls its heartbeat experimental, and warns that with `ask` the caller must record it.
+        warnings.filterwarnings("ignore", "(?i).*(heartbeat|fail_stale_trials)", module="optuna|eruptcast")
         with self._lock("schema"):
             if self._file and not self._file.exists():
                 with replacing(self._file) as temporary:  # a kill while it is made leaves half a schema
                     RDBStorage(f"sqlite:///{temporary}").engine.dispose()
-            options = {"connect_args": {"timeout": 60}} if self._file else {"pool_pre_ping": True}
-            # Optuna would read braces in a URL as a template; a rendered one has them escaped.
-            self._storage = RDBStorage(url.render_as_string(hide_password=False), options)
-            self._study = optuna.create_study(
-                storage=self._storage, study_name=name, directions=list(goals.values()), load_if_exists=True
+            self.storage = RDBStorage(
+                url.render_as_string(hide_password=False),  # with braces escaped, which Optuna reads as a template
+                {"connect_args": {"timeout": 60}} if self._file else {"pool_pre_ping": True},
+                heartbeat_interval=HEARTBEAT_SECONDS,
+                grace_period=GRACE_SECONDS,
             )
-        self._id = self._storage.get_study_id_from_name(name)
+            self.optuna = optuna.create_study(
+                storage=self.storage, study_name=name, directions=list(goals.values()), load_if_exists=True
+            )
+        self._id = self.storage.get_study_id_from_name(name)
 
-    def close(self) -> None:
-        self._storage.remove_session()
-        self._storage.engine.dispose()
-
-    @contextmanager
-    def alone(self, purpose: str) -> Iterator[None]:
+    def alone(self, purpose: str) -> AbstractContextManager[None]:
         """Keep the study's other processes out of blocks of the same purpose. A killed process lets go."""
-        with self._lock(f"{self.name} {purpose}"):
-            yield
-
-    def recall(self, key: str) -> Any:
-        return self._storage.get_study_user_attrs(self._id).get(key)
-
-    def remember(self, key: str, value: Any) -> None:
-        self._storage.set_study_user_attr(self._id, key, value)
+        return self._lock(f"{self.name} {purpose}")
 
     def trials(self) -> list[Trial]:
-        return [self._read(frozen) for frozen in self._study.get_trials(deepcopy=False) if frozen.user_attrs]
+        """Those that have begun."""
+        stored = self.optuna.get_trials(deepcopy=False, states=set(STATES.values()))
+        return [self._read(trial) for trial in stored if trial.params.keys() == self.space.keys()]
 
-    def begin(self, point: Point, owner: str) -> Trial:
-        """In one transaction, so that a kill never leaves a trial with half its params."""
-        template = optuna.create_trial(
-            state=TrialState.RUNNING,
-            params={key: label(value) for key, value in point.items()},
-            distributions=distributions(self.space),
-            user_attrs={"owner": owner, "heard": time.time()},
-        )
-        return self._read(self._storage.get_trial(self._storage.create_new_trial(self._id, template)))
+    def ask(self, point: Point) -> optuna.Trial:
+        """Begin a trial at this point, unless another is waiting. Call it and `fail_abandoned` under one lock."""
+        known = distributions(self.space)
+        if not self.optuna.get_trials(deepcopy=False, states=[TrialState.WAITING]):
+            labels = {key: label(value) for key, value in point.items()}
+            self.optuna.add_trial(optuna.create_trial(state=TrialState.WAITING, params=labels, distributions=known))
+        trial = self.optuna.ask(known)
+        self._beat(trial)
+        trial.set_user_attr("owner", this_process())
+        return trial
 
-    def touch(self, trial: Trial) -> None:
-        """Say that the trial's owner lives, and which run is the trial's."""
-        with suppress(UpdateFinishedTrialError):
-            self._annotate(trial, {"heard": time.time(), "run_id": trial.run_id})
-
-    def end(self, trial: Trial) -> None:
+    def tell(self, trial: optuna.Trial, result: TrialResult) -> None:
         """Nothing changes if another process has given the trial up meanwhile."""
+        scores = result.stages[-1] | {"seconds": result.seconds} if result.stages else {}
         with suppress(UpdateFinishedTrialError):
-            key = self._annotate(trial, {"outcome": trial.outcome, "scores": trial.scores, "reason": trial.reason})
-            for stage, value in enumerate(trial.curve if len(self.goals) == 1 else ()):
-                self._storage.set_trial_intermediate_value(key, stage, value)
-            values = [trial.scores[goal] for goal in self.goals] if trial.outcome == "complete" else None
-            self._storage.set_trial_state_values(key, STATES[trial.outcome], values)
+            for name, value in {"outcome": result.outcome, "scores": scores, "reason": result.reason}.items():
+                trial.set_user_attr(name, value)
+            for step, stage in enumerate(result.stages if len(self.goals) == 1 else ()):
+                trial.report(stage[next(iter(self.goals))], step)
+            values = [scores[goal] for goal in self.goals] if result.outcome == "complete" else None
+            self.optuna.tell(trial, values, STATES[result.outcome], skip_if_finished=True)
 
-    def abandoned(self, has_died: Callable[[str], bool]) -> list[Trial]:
-        """The running trials whose owner is dead or silent."""
-        return [
-            self._read(frozen)
-            for frozen in self._study.get_trials(deepcopy=False, states=[TrialState.RUNNING])
-            if (notes := frozen.user_attrs)
-            and (has_died(notes["owner"]) or time.time() - notes["heard"] > SILENCE_SECONDS)
-        ]
+    def heartbeat(self, trials: Iterable[optuna.Trial]) -> None:
+        """Say that these trials are still running. It may be called often."""
+        if time.monotonic() - self._last_beat > HEARTBEAT_SECONDS:
+            self._last_beat = time.monotonic()
+            for trial in trials:
+                self._beat(trial)
 
-    def _annotate(self, trial: Trial, notes: Mapping[str, Any]) -> int:
-        key = self._storage.get_trial_id_from_study_id_trial_number(self._id, trial.number)
-        for name, value in notes.items():
-            self._storage.set_trial_user_attr(key, name, value)
-        return key
+    def fail_abandoned(self) -> None:
+        """Fail the trials whose heartbeat has stopped, and at once those of a dead process on this machine."""
+        optuna.storages.fail_stale_trials(self.optuna)
+        for trial in self.optuna.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
+            notes = trial.user_attrs
+            silent = "heard" in notes and time.time() - notes["heard"] > GRACE_SECONDS  # release 0.1.0's heartbeat
+            if silent or "owner" not in notes or has_died(notes["owner"]):
+                self.optuna.tell(trial.number, state=TrialState.FAIL, skip_if_finished=True)
 
-    def _read(self, frozen: FrozenTrial) -> Trial:
-        notes, params = frozen.user_attrs, {}
-        for key, values in self.space.items():
-            stored = frozen.params[key]
-            params[key] = stored if isinstance(values, Range) else next(x for x in values if label(x) == stored)
-        outcome: Any = notes.get("outcome", "failed") if frozen.state.is_finished() else "running"
-        if STATES[outcome] != frozen.state:  # ended by hand, in a dashboard
-            outcome = "failed"
-        curve = tuple(value for _, value in sorted(frozen.intermediate_values.items()))
-        scores, reason = notes.get("scores", {}), notes.get("reason", "")
-        return Trial(frozen.number, params, outcome, scores, curve, reason, notes.get("run_id"))
+    def _beat(self, trial: optuna.Trial) -> None:
+        self.storage.record_heartbeat(self.storage.get_trial_id_from_study_id_trial_number(self._id, trial.number))
+
+    def _read(self, trial: FrozenTrial) -> Trial:
+        notes, params = trial.user_attrs, from_labels(self.space, trial.params)
+        if trial.state == TrialState.RUNNING:
+            return Trial(trial.number, params, "running")
+        if "outcome" not in notes or STATES[notes["outcome"]] != trial.state:
+            return Trial(trial.number, params, "lost", reason="Its process stopped.", run_id=notes.get("run_id"))
+        curve = tuple(value for _, value in sorted(trial.intermediate_values.items()))
+        scores = notes["scores"] and self.rescore(notes["scores"])
+        return Trial(trial.number, params, notes["outcome"], scores, curve, notes["reason"], notes.get("run_id"))
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:
@@ -124,21 +127,21 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(address: str, name: str, space: Space, goals: Goals) -> Iterator[Ledger]:
+def open_study(address: str, name: str, space: Space, goals: Goals) -> Iterator[SharedStudy]:
     """The study of this name, made if need be. Inside the block, its failures are reported as messages."""
     url = _parse(address)
     try:
-        ledger = Ledger(url, name, space, goals)
-    except ImportError:
-        raise UserError("A study in PostgreSQL needs its driver: pip install 'eruptcast[cluster]'") from None
+        try:
+            study = SharedStudy(url, name, space, goals)
+        except ImportError:
+            raise UserError("A study in PostgreSQL needs its driver: pip install 'eruptcast[cluster]'") from None
+        try:
+            yield study
+        finally:
+            study.storage.remove_session()
+            study.storage.engine.dispose()
     except (sqlalchemy.exc.DBAPIError, StorageInternalError) as error:
         raise _failure(url, error) from None
-    try:
-        yield ledger
-    except (sqlalchemy.exc.DBAPIError, StorageInternalError) as error:
-        raise _failure(url, error) from None
-    finally:
-        ledger.close()
 
 
 def _parse(address: str) -> sqlalchemy.URL:
@@ -160,6 +163,6 @@ def _failure(url: sqlalchemy.URL, error: Exception) -> UserError:
     inner = error.__cause__ if isinstance(error, StorageInternalError) else error
     cause = str(getattr(inner, "orig", inner)).strip().partition("\n")[0][:300].rstrip(".")
     return UserError(
-        f"The study's storage {hide_password(url.render_as_string())} failed: {cause}. Check that it is up and has "
+        f"The study's storage {mask_secrets(url.render_as_string())} failed: {cause}. Check that it is up and has "
         "room, then run the command again; finished trials are kept."
     )
