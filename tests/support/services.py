@@ -1,5 +1,6 @@
 """Loopback servers that speak the FDSN and GeyserTimes protocols. Each is a context manager with a `url`."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -19,12 +20,25 @@ class _Handler(BaseHTTPRequestHandler):
         service.requests.append((address.path, query))
         fault = service.faults.pop(0) if service.faults else None
         status, body = (fault, b"Error") if isinstance(fault, int) else service.answer(address.path, query, self)
+        half = body[: len(body) // 8192 * 4096]
+        replacements = {
+            "garble": b"?" * len(body),
+            "html": b"<html><body><h1>Down for maintenance</h1></body></html>",
+            "stop": half,
+            "error text": body[: len(half) + 1000] + b"Error 500: the query failed\n" * 150,
+            "empty": b'{"status": "success", "entries": []}',
+            204: b"",
+        }
+        body = replacements.get(fault, body)
         self.send_response(status)
+        if status == 429 and service.retry_after:
+            self.send_header("Retry-After", str(service.retry_after))
         if status == 401:
             self.send_header("WWW-Authenticate", 'Digest realm="FDSN", nonce="n", qop="auth"')
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
-        self.wfile.write({"cut": body[: len(body) // 2], "garble": b"?" * len(body)}.get(fault, body))
+        with contextlib.suppress(ConnectionError):  # A client may want the status alone.
+            self.wfile.write(body[: len(body) // 2] if fault == "cut" else body)
 
     def log_message(self, *arguments):
         pass
@@ -34,7 +48,9 @@ class _Service:
     def __init__(self):
         self.requests = []
         self.faults = []
-        """What goes wrong with the next requests: an HTTP status, "cut", "garble", or None for nothing."""
+        """What goes wrong with the next requests: an HTTP status, a "cut" connection, or None for nothing. These
+        are complete answers: "garble", "html", "empty", and miniSEED that "stop"s halfway or ends in "error text"."""
+        self.retry_after = None
 
     def __enter__(self):
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -49,7 +65,7 @@ class _Service:
 
 
 class FdsnServer(_Service):
-    """Serves whole miniSEED records, as data centres do. An `account` turns on digest authentication."""
+    """Serves whole miniSEED records, as data centres do. Only one with an `account` has `queryauth`."""
 
     def __init__(self, *traces, inventory=None, account=None):
         super().__init__()
@@ -77,7 +93,7 @@ class FdsnServer(_Service):
         if path == "/fdsnws/station/1/query":
             if selected := self.inventory and self.inventory.select(**codes):
                 selected.write(body, format="STATIONXML")
-        elif path in ("/fdsnws/dataselect/1/query", "/fdsnws/dataselect/1/queryauth"):
+        elif path == "/fdsnws/dataselect/1/query" or (self.account and path == "/fdsnws/dataselect/1/queryauth"):
             if self.account and not self._authorised(request):
                 return (401 if path.endswith("auth") else 403), b"Restricted"
             start, end = obspy.UTCDateTime(query["starttime"]), obspy.UTCDateTime(query["endtime"])

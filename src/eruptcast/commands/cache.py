@@ -13,10 +13,13 @@ _PARTS = {
         "Ingested days",
         r"[0-9a-f]{20}/\d{4}-\d\d-\d\d\.(npz|mseed)|headers-[0-9a-f]{20}\.json|[0-9a-f]{20}\.xml",
     ),
+    "waveforms": ("Raw waveforms", r"[0-9a-f]{20}/\d{4}-\d\d-\d\d\.(mseed|json)|[0-9a-f]{20}\.(xml|json)"),
+    "geysertimes": ("GeyserTimes entries", r"[0-9a-f]{16}(\.json)?"),
 }
 
 
 def run(config: Config) -> Result:
+    """List each part's files and size, after deleting them if ``cache.clear`` is set."""
     root, freed = config.cache.root, 0
     if config.cache.clear:
         for name, (_, pattern) in _PARTS.items():
@@ -33,7 +36,10 @@ def run(config: Config) -> Result:
         sizes = [size for _, size, _ in stored_files(root / name, pattern)]
         parts[name] = {"files": len(sizes), "bytes": sum(sizes)}
         rows.append([title, f"{len(sizes):,}", _megabytes(sum(sizes))])
-    note = f"Features are kept to {config.cache.limit_gb:g} GB (cache.limit_gb). Add cache.clear=true to empty both."
+    note = (
+        f"Features are kept to {config.cache.limit_gb:g} GB (cache.limit_gb), and raw waveforms to "
+        f"{config.cache.waveforms_gb:g} GB (cache.waveforms_gb). Add cache.clear=true to empty every part."
+    )
     return Result(
         {"folder": str(root), **parts, "freed_bytes": freed},
         [

@@ -5,6 +5,7 @@ from eruptcast.result import Result, Table
 
 
 def run(config: Config) -> Result:
+    """Write the streams and their coverage to ``output``, and summarise each."""
     from eruptcast.data.io.output import check_output, write_table
     from eruptcast.data.sources.waveforms import ingest_with_coverage
 
@@ -21,6 +22,7 @@ def run(config: Config) -> Result:
         "end": last,
         "streams": list(streams),
         "coverage": coverage,
+        "clipped_rows": frame.attrs["clipped_rows"],
         **recipe,
     }
     rows = [[name, column.median(), column.max(), int(column.isna().sum())] for name, column in streams.items()]

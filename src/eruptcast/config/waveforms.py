@@ -58,18 +58,23 @@ class IngestSettings(Settings):
 
     @property
     def all_bands(self) -> dict[str, Band]:
+        """The preset's bands, and then the user's."""
         return (REGIME_BANDS if self.preset == "regimes" else PAPER_BANDS) | self.bands
 
     @property
     def streams(self) -> list[str]:
+        """The names of the columns, in order."""
         return [*self.all_bands, *_DERIVED[self.preset]]
 
     @property
     def default_interval(self) -> timedelta:
+        """The interval where `scales.interval` is not given."""
         return timedelta(seconds=10) if self.preset == "regimes" else timedelta(minutes=10)
 
 
 class FdsnSettings(Settings):
+    """The `site.fdsn` keys: a service of waveforms, and how patient to be with it."""
+
     service: str
     """A data centre's name in ObsPy, or a base URL."""
     settle: Duration = timedelta(days=3)
@@ -88,6 +93,8 @@ class FdsnSettings(Settings):
 
 
 class GeyserTimesSettings(Settings):
+    """The `site.geysertimes` keys: whose eruptions to fetch."""
+
     geyser: str
     """The geyser's number or name at GeyserTimes."""
     service: str = "https://www.geysertimes.org"

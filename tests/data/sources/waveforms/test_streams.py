@@ -168,7 +168,9 @@ def test_entropy_is_near_one_for_white_noise_and_low_for_a_tone(ingest):
 
 @given(
     faults=st.lists(
-        st.tuples(st.integers(-120, 60), st.integers(1, 130), st.sampled_from(["zero", "spike", "loud"])),
+        st.tuples(
+            st.integers(-120, 60), st.integers(1, 260), st.sampled_from(["zero", "spike", "loud", "line", "clipped"])
+        ),
         max_size=4,
     ),
     rows=st.integers(2, 8),
@@ -178,7 +180,9 @@ def test_a_row_depends_on_no_later_sample(faults, rows):
     samples = noise(100) + 9000
     for offset, length, kind in faults:
         part = samples[cut + offset : cut + offset + length]
-        part[:] = {"zero": 0, "spike": 10**8, "loud": (part % 1000 - 500) * 2000}[kind]
+        ticks = np.arange(len(part))
+        shapes = {"line": 9000 + 1.3 * ticks, "clipped": 9000 + np.clip(9000 * np.sin(ticks / 9), -900, 900)}
+        part[:] = ({"zero": 0, "spike": 10**8, "loud": (part % 1000 - 500) * 2000} | shapes)[kind]
 
     def measure(stop):
         segment = Segment(day * DAY, 100.0, samples[:stop])

@@ -4,30 +4,39 @@ import calendar
 import contextlib
 import functools
 import glob
+import itertools
 import json
-import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from obspy import UTCDateTime
 
 from eruptcast.config.site import SiteSettings
-from eruptcast.data.sources.waveforms.channels import channel_pattern, choose_channel
-from eruptcast.data.sources.waveforms.days import Loaded, days_of, digest, workers_for
-from eruptcast.data.sources.waveforms.reading import read_traces, segments_of
-from eruptcast.data.sources.waveforms.segments import DAY, SECOND, Span
+from eruptcast.data.sources.polling import note
+from eruptcast.data.sources.waveforms.channels import channel_name, channel_pattern, choose_channel, same_gain
+from eruptcast.data.sources.waveforms.days import METHOD, Loaded, days_of, digest, workers_for
+from eruptcast.data.sources.waveforms.reading import header_calib, header_gain, read_traces, segments_of
+from eruptcast.data.sources.waveforms.segments import DAY, SECOND, Epoch, Span, time_words
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
 from eruptcast.parallel import map_tasks
 
 _SDS_NAME = re.compile(r"(.*)\.D\.(\d{4})\.(\d{3})")
 _SHORTEST_RECORD = 128
-_LOG = logging.getLogger(__name__)
 Entry = dict[str, Any]
-"""What the headers of a file say: its `format`, and the `spans` of each channel; `state` dates the entry."""
+"""What the headers of a file say: its `format`, and for each channel its `spans` (start, end, calibration and
+gain). `state` dates the entry."""
+
+
+class _Header(NamedTuple):
+    start: int
+    end: int
+    calib: float
+    gain: float
+    path: str
 
 
 class Archive:
@@ -40,12 +49,12 @@ class Archive:
         paths = _sds_files(root, site.channel, period, self.where) if root.is_dir() else None
         if paths is None:
             paths = _plain_files(root, site.inventory, self.where)
-        self._entries = _index(paths, cache / f"headers-{digest(self.key, site.channel)}.json", n_jobs)
+        self._entries = _index(paths, cache / f"headers-{digest(METHOD, self.key, site.channel)}.json", n_jobs)
         spans = [
             (path, name, start, end)
             for path, entry in self._entries.items()
             for name, held in entry["spans"].items()
-            for start, end in held
+            for start, end, *_ in held
         ]
         names = {name for _, name, start, end in spans if start < period[1] and end > period[0]}
         if not names:
@@ -57,7 +66,43 @@ class Archive:
             if name == self.channel:
                 for day in days_of((start, end)):
                     self._by_day[day].append((path, start, end))
-        self.extent = (min(self._by_day) * DAY, (max(self._by_day) + 1) * DAY)
+        self._headers = sorted(
+            _Header(*held, path)
+            for path, entry in self._entries.items()
+            for held in entry["spans"].get(self.channel, ())
+            if held[0] < period[1] and held[1] > period[0]
+        )
+        self.extent = (self._headers[0].start, max(header.end for header in self._headers))
+
+    def units(self, epochs: Sequence[Epoch]) -> str:
+        """The units of the streams. Refuses a change of calibration that would stay in them as a step."""
+        # miniSEED states no calibration, so it cannot contradict the metadata.
+        headers = [one for one in self._headers if not epochs or self._entries[one.path]["format"] != "MSEED"]
+        for before, after in itertools.pairwise(headers):
+            if same_gain(before.calib, after.calib):
+                continue
+            if epochs:
+                unexplained = any(epoch.start <= before.start and after.end <= epoch.end for epoch in epochs)
+            else:
+                unexplained = any(
+                    one.gain != one.calib or self._entries[one.path]["format"] == "MSEED" for one in (before, after)
+                )
+            if unexplained:
+                raise UserError(
+                    f"The calibration of {self.channel} is {before.calib:g} in {before.path} and {after.calib:g} in "
+                    f"{after.path}, and it is not clear how to join them. Give as site.inventory metadata with an "
+                    f"epoch from {time_words(after.start)}, or keep to one side with site.start or site.end"
+                )
+        if epochs:
+            return "nm/s"
+        return "counts" if self._headers[0].gain == 1 else "counts times calib"
+
+    def batches(self, spans: dict[int, Span]) -> list[dict[int, Span]]:
+        """All the days at once, as nothing has to be fetched."""
+        return [spans]
+
+    def prepare(self, spans: Sequence[Span]) -> None:
+        """Files are always ready to load."""
 
     def contents(self, span: Span) -> list[Any] | None:
         """The files that touch a span, and their states. None if there are none."""
@@ -70,11 +115,8 @@ class Archive:
         entries = self._entries
         return [(path, entries[path]["format"], entries[path]["state"]) for path in sorted(touching)] or None
 
-    def is_open(self, span: Span, asked: int | None, unfinished: bool) -> bool:
-        """Late data changes `contents`, so a kept day is never in doubt."""
-        return False
-
-    def loader(self, span: Span, spool: Path) -> Callable[[], Loaded]:
+    def loader(self, span: Span) -> Callable[[], Loaded]:
+        """A function that reads the span's samples, on any worker that sees the files."""
         return functools.partial(_load, self.contents(span) or [], self.channel, span)
 
 
@@ -83,9 +125,9 @@ def _sds_files(root: Path, channel: str | None, period: Span, where: str) -> lis
 
     def named(pattern: str) -> list[tuple[Path, str, int]]:
         network, station, _, code = pattern.split(".")
-        paths = root.glob(f"[12][0-9][0-9][0-9]/{network or '*'}/{station or '*'}/{code}.D/{pattern}.D.*")
+        paths = root.glob(f"[12][0-9][0-9][0-9]/{network or '*'}/{station or '*'}/{code}.D/*.{code}.D.*")
         return [
-            (path, match[1], calendar.timegm((int(match[2]), 1, int(match[3]), 0, 0, 0)) * SECOND)
+            (path, channel_name(match[1]), calendar.timegm((int(match[2]), 1, int(match[3]), 0, 0, 0)) * SECOND)
             for path in paths
             if (match := _SDS_NAME.fullmatch(path.name))
         ]
@@ -123,12 +165,12 @@ def _index(paths: list[Path], store: Path, n_jobs: int) -> dict[str, Entry]:
     scans = map_tasks(_scan, new, n_jobs=n_jobs, label="Reading headers", prefer=workers_for(len(new) // 10))
     for name, scan in zip(new, scans, strict=True):
         if isinstance(scan, str):
-            _LOG.warning(scan)
+            note(scan)
             del states[name]
         else:
             known[name] = scan | {"state": states[name]}
     if any(name in states for name in new):
-        with contextlib.suppress(FileNotFoundError), replacing(store) as temporary:
+        with contextlib.suppress(OSError), replacing(store) as temporary:
             temporary.write_text(json.dumps(known))
     return {name: known[name] for name in states}
 
@@ -138,13 +180,13 @@ def _scan(path: str) -> Entry | str:
         traces, _ = read_traces(path, headonly=True)
     except Exception as error:  # noqa: BLE001 - ObsPy's readers raise every kind, Exception itself included.
         return _unreadable(path, error)
-    spans: dict[str, list[list[int]]] = defaultdict(list)
+    spans: dict[str, list[list[float]]] = defaultdict(list)
     for trace in sorted(traces, key=lambda trace: trace.stats.starttime.ns):
-        start, end, held = trace.stats.starttime.ns, trace.stats.endtime.ns + 1, spans[trace.id]
-        if held and start < held[-1][1] + DAY:
+        start, end, held = trace.stats.starttime.ns, trace.stats.endtime.ns + 1, spans[channel_name(trace.id)]
+        if held and start < held[-1][1] + DAY and held[-1][2] == header_calib(trace):
             held[-1][1] = max(held[-1][1], end)
         else:
-            held.append([start, end])
+            held.append([start, end, header_calib(trace), header_gain(trace)])
     return {"format": traces[0].stats._format if traces else None, "spans": dict(spans)}
 
 
@@ -152,7 +194,8 @@ def _load(files: list[Any], channel: str, span: Span) -> Loaded:
     segments, problems, unread = [], [], False
     start, end = UTCDateTime(ns=span[0] - SECOND), UTCDateTime(ns=span[1] + SECOND)
     for path, kind, (size, _) in files:
-        only = {"sourcename": channel} if kind == "MSEED" and re.fullmatch(r"[A-Z0-9.]+", channel) else {}
+        plain = kind == "MSEED" and re.fullmatch(r"[A-Z0-9.]+", channel)
+        only = {"sourcename": channel.replace("..", ".*.")} if plain else {}  # A blank location may be written `--`.
         try:
             traces, damage = read_traces(path, format=kind, starttime=start, endtime=end, **only)
         except Exception as error:  # noqa: BLE001

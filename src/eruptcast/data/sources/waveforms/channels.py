@@ -2,19 +2,27 @@
 
 import fnmatch
 import glob
+import itertools
 import logging
+import math
 import re
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
 import obspy
 
-from eruptcast.data.sources.waveforms.segments import Epoch, Span
+from eruptcast.data.sources.waveforms.segments import SECOND, Epoch, Span, time_words
 from eruptcast.errors import UserError
 
 ALWAYS: Span = (-(2**62), 2**63 - 1)
 _NM_PER_UNIT = {"m/s": 1e9, "cm/s": 1e7, "mm/s": 1e6, "um/s": 1e3, "nm/s": 1.0}
 _LOG = logging.getLogger(__name__)
+
+
+def channel_name(seed_id: str) -> str:
+    """NET.STA.LOC.CHA in one spelling: a location of dashes or spaces is the blank one."""
+    return re.sub(r"\.[- ]+(\.[^.]*)$", r".\1", seed_id)
 
 
 def channel_pattern(channel: str | None) -> str:
@@ -27,7 +35,7 @@ def channel_pattern(channel: str | None) -> str:
             case [network, station]:
                 return f"{network}.{station}.*.*"
             case [network, station, location, code]:
-                return f"{network}.{station}.{location.strip('-')}.{code}"
+                return channel_name(f"{network}.{station}.{location}.{code}")
     raise UserError(f"site.channel={channel} is not a channel; write NET.STA.LOC.CHA, as in NZ.WIZ.10.HHZ")
 
 
@@ -52,6 +60,7 @@ def _listed(names: list[str]) -> str:
 
 
 def read_inventory(name: str) -> obspy.Inventory:
+    """The metadata in the file or glob of ``site.inventory``."""
     path = Path(name).expanduser().absolute()
     try:
         return obspy.read_inventory(glob.escape(str(path)) if path.exists() else str(path))
@@ -68,27 +77,54 @@ def channels_of(inventory: obspy.Inventory, period: Span) -> list[tuple[str, Spa
                 start = ALWAYS[0] if channel.start_date is None else max(channel.start_date.ns, ALWAYS[0])
                 end = ALWAYS[1] if channel.end_date is None else min(channel.end_date.ns, ALWAYS[1])
                 if start < period[1] and end > period[0]:
-                    name = f"{network.code}.{station.code}.{channel.location_code}.{channel.code}"
+                    name = channel_name(f"{network.code}.{station.code}.{channel.location_code}.{channel.code}")
                     found.append((name, (start, end), channel))
     return found
 
 
-def gain_epochs(inventory: obspy.Inventory, channel: str, where: str) -> list[Epoch]:
-    """Nanometres a second for one count, in order of time. An epoch that was left open ends at the next."""
-    epochs, other_units = set(), set()
+def gain_epochs(inventory: obspy.Inventory, channel: str, period: Span, where: str) -> list[Epoch]:
+    """Nanometres a second for one count, in order of time.
+
+    An epoch that was left open ends where a different one starts. Any others that disagree about some part of
+    the period are refused.
+    """
+    listed, other_units = [], set()
     for name, span, metadata in channels_of(inventory, ALWAYS):
         sensitivity = metadata.response and metadata.response.instrument_sensitivity
         if name == channel and sensitivity and sensitivity.value:
             units = str(sensitivity.input_units).lower().replace("sec", "s")
-            if units in _NM_PER_UNIT:
-                epochs.add(Epoch(*span, _NM_PER_UNIT[units] / abs(sensitivity.value)))
-            else:
-                other_units.add(units)
-    if other_units and not epochs:
+            other_units |= {units} - _NM_PER_UNIT.keys()
+            listed.append(Epoch(*span, _NM_PER_UNIT.get(units, 0) / abs(sensitivity.value)))
+    if other_units and not any(epoch.gain for epoch in listed):
         raise UserError(
             f"{where} says that {channel} measures {', '.join(sorted(other_units))}, not velocity; "
             "choose a seismometer with site.channel"
         )
-    ordered = sorted(epochs)
-    following = [*(epoch.start for epoch in ordered[1:]), ALWAYS[1]]
-    return [epoch._replace(end=min(epoch.end, start)) for epoch, start in zip(ordered, following, strict=False)]
+    closed = sorted(_closed(epoch, listed) for epoch in listed)
+    for earlier, later in itertools.combinations(closed, 2):
+        start, end = max(later.start, period[0]), min(earlier.end, later.end, period[1])
+        if end - start > SECOND and not same_gain(earlier.gain, later.gain):
+            one, other = (f"{1e9 / e.gain:g} counts per m/s" if e.gain else "not velocity" for e in (earlier, later))
+            raise UserError(
+                f"{where} has conflicting epochs for {channel}: from {time_words(start)} to {time_words(end)} its "
+                f"sensitivity is both {one} and {other}. Give as site.inventory a copy without the wrong epoch, or "
+                "leave that period out with site.start and site.end"
+            )
+    epochs, reached = [], ALWAYS[0]
+    for epoch in closed:
+        if epoch.gain and epoch.end > reached:
+            epochs.append(epoch._replace(start=max(epoch.start, reached)))
+            reached = epoch.end
+    return epochs
+
+
+def same_gain(one: float, other: float) -> bool:
+    """Whether two gains differ by no more than rounding."""
+    return math.isclose(one, other, rel_tol=0.01)
+
+
+def _closed(epoch: Epoch, listed: list[Epoch]) -> Epoch:
+    if epoch.end < time.time_ns():
+        return epoch
+    changes = (other.start for other in listed if other.start > epoch.start and other.gain != epoch.gain)
+    return epoch._replace(end=min([epoch.end, *changes]))

@@ -5,18 +5,19 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from eruptcast.data.sources.polling import skipping_if_unwritable
 from eruptcast.data.sources.waveforms.recipe import Recipe
 from eruptcast.data.sources.waveforms.segments import DAY, Epoch, Segment, Span, calibrated, in_order
-from eruptcast.errors import UserError
 from eruptcast.files import replacing
 
-SPOOL = ".mseed"
+METHOD = 2
+"""Raise it when the same samples would give other values, so that kept days are made again."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,12 @@ class Loaded:
     problems: list[str] = field(default_factory=list)
     unread: bool = False
     """A file could not be read, perhaps only for now."""
-    asked: int | None = None
-    """When a service last left gaps in the span."""
-    spool: bytes = b""
-    """miniSEED to keep, so that only its gaps need be asked for again."""
 
 
 @dataclass(frozen=True)
 class Day:
+    """The rows that start in one UTC day, as `Recipe.measure` gives them."""
+
     values: np.ndarray
     stamp: str
     """A digest of the files and gains that it came from."""
@@ -43,18 +42,12 @@ class Day:
     rates: list[float]
     uncalibrated: bool
     problems: list[str]
-    asked: int | None
 
-    def save(self, path: Path, spool: bytes) -> None:
+    def save(self, path: Path) -> None:
+        """Keep the day, if the cache can be written."""
         notes = {key: value for key, value in vars(self).items() if key != "values"}
-        with contextlib.suppress(FileNotFoundError):  # The cache may be cleared at any moment.
-            with replacing(path) as temporary:
-                np.savez(temporary, values=self.values, notes=json.dumps(notes).encode())
-            if spool:
-                with replacing(path.with_suffix(SPOOL)) as temporary:
-                    temporary.write_bytes(spool)
-            else:
-                path.with_suffix(SPOOL).unlink(missing_ok=True)
+        with skipping_if_unwritable(), replacing(path) as temporary:
+            np.savez(temporary, values=self.values, notes=json.dumps(notes).encode())
 
     @classmethod
     def load(cls, path: Path, stamp: str) -> Self | None:
@@ -69,24 +62,19 @@ class Day:
 
 @dataclass(frozen=True)
 class DayTask:
+    """All that a worker needs to make one day. With no epochs, the gains are those in the headers."""
+
     number: int
     recipe: Recipe
-    epochs: Sequence[Epoch]
+    epochs: Sequence[Epoch] | None
     stamp: str
     load: Callable[[], Loaded]
-    earlier: Day | None
-    """What is kept of the day, which stands if its service cannot be reached."""
 
-    def run(self) -> tuple[Day, bool, bytes]:
-        """The day, whether it may be kept, and its spool."""
-        try:
-            loaded = self.load()
-        except UserError as error:
-            if self.earlier is None:
-                raise
-            return replace(self.earlier, problems=[f"Using the data fetched earlier. {error}"]), False, b""
+    def run(self) -> tuple[Day, bool]:
+        """The day, and whether it may be kept."""
+        loaded = self.load()
         present = list(in_order(loaded.segments, self.recipe.span(self.number)))
-        usable = calibrated(present, self.epochs)
+        usable = present if self.epochs is None else calibrated(present, self.epochs)
         day = Day(
             self.recipe.measure(usable, self.number),
             self.stamp,
@@ -94,20 +82,22 @@ class DayTask:
             rates=sorted({float(f"{segment.rate:.4g}") for segment in present}),
             uncalibrated=sum(len(s.samples) for s in present) - sum(len(s.samples) for s in usable) > 100,
             problems=loaded.problems,
-            asked=loaded.asked,
         )
-        return day, not loaded.unread, loaded.spool
+        return day, not loaded.unread
 
 
 def days_of(span: Span) -> range:
+    """The UTC days that a span touches, counted from 1970."""
     return range(span[0] // DAY, (span[1] - 1) // DAY + 1)
 
 
 def date_of(day: int) -> str:
+    """A day counted from 1970, as ``2021-03-02``."""
     return str(np.datetime64(day, "D"))
 
 
 def digest(*parts: Any) -> str:
+    """A short name for some JSON values."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:20]
 
 

@@ -1,201 +1,209 @@
-"""Waveforms and metadata from an FDSN web service."""
+"""One channel of an FDSN web service, downloaded once and then only where it has gaps.
 
-import contextlib
+Downloads run in this process, so workers need neither credentials nor the network.
+"""
+
 import functools
-import http.client
-import io
-import logging
+import itertools
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import joblib
 import obspy
-import tenacity
-from obspy.clients.fdsn import Client
-from obspy.clients.fdsn.header import FDSNException, FDSNNoDataException, FDSNRedirectException
 
-from eruptcast.config.site import SiteSettings
-from eruptcast.config.waveforms import FdsnSettings
-from eruptcast.data.sources.waveforms.channels import channel_pattern, channels_of, choose_channel
+from eruptcast.config.core import Config
+from eruptcast.data.sources.polling import is_polling, note
+from eruptcast.data.sources.waveforms.channels import ALWAYS, channel_pattern, channels_of, choose_channel
+from eruptcast.data.sources.waveforms.client import USER, Client, CutShortError, ServiceError, forbids_polling
 from eruptcast.data.sources.waveforms.days import Loaded, digest
+from eruptcast.data.sources.waveforms.downloads import TRIES_AT_ONCE, Gap, RawDay, trim
+from eruptcast.data.sources.waveforms.metadata import fetch_inventory
 from eruptcast.data.sources.waveforms.reading import read_traces, segments_of
-from eruptcast.data.sources.waveforms.segments import SECOND, Segment, Span, in_order
+from eruptcast.data.sources.waveforms.recipe import LEAD_S
+from eruptcast.data.sources.waveforms.segments import DAY, SECOND, Epoch, Span, time_words
 from eruptcast.errors import UserError
-from eruptcast.files import replacing
-from eruptcast.version import __version__
+from eruptcast.parallel import progress
 
-MOST_CONNECTIONS = 4  # Data centres turn away clients that open many.
-_MOST_REQUESTS = 4  # for the gaps of one day
-_METADATA_LIFE_S = 3600
-_USER, _PASSWORD = "ERUPTCAST_FDSN_USER", "ERUPTCAST_FDSN_PASSWORD"
-_FAULTS = FDSNException, OSError, http.client.HTTPException
-_LOG = logging.getLogger(__name__)
+_MOST_CONNECTIONS = 4  # Data centres turn away clients that open many.
+_MOST_REQUESTS = 16  # for the gaps of one day
+_NEAR = 300 * SECOND  # Gaps this close are asked for together.
+_BATCH_DAYS = 16
 
 
 class Service:
-    """One channel of a service."""
+    """The channel of ``site.channel`` at ``site.fdsn.service``, with the interface of an `Archive`."""
 
-    def __init__(
-        self,
-        site: SiteSettings,
-        settings: FdsnSettings,
-        period: Span,
-        cache: Path,
-        given: obspy.Inventory | None,
-    ) -> None:
-        self.settings, self.where = settings, f"site.fdsn.service={settings.service}"
-        self.key = f"{settings.service} {os.environ.get(_USER, '')}"  # Who asks decides what is sent.
-        pattern = channel_pattern(site.channel)
+    def __init__(self, config: Config, period: Span, cache: Path, given: obspy.Inventory | None) -> None:
+        site, settings = config.site, config.site.fdsn
+        assert settings is not None
+        self.where = f"site.fdsn.service={settings.service}"
+        self.key = f"{settings.service} {os.environ.get(USER, '')}"  # Who asks decides what is sent.
+        pattern, root = channel_pattern(site.channel), cache / "waveforms"
         if site.start is None or set("*?") & set(pattern.split(".")[1]):
             raise UserError(
                 "An FDSN site needs a station and a start, as in site.channel=NZ.WIZ.10.HHZ site.start=2019-12-01"
             )
-        self.inventory = given or _metadata(settings, pattern, cache / f"{digest(self.key, pattern)}.xml")
-        epochs = channels_of(self.inventory, period)
-        if epochs:
-            self.channel = choose_channel((name for name, *_ in epochs), site.channel, self.where)
-            spans = [span for name, span, _ in epochs if name == self.channel]
-        elif set("*?") & set(pattern):
+        if is_polling() and forbids_polling(settings.service):
             raise UserError(
-                f"{self.where} lists no channel {pattern} between site.start and site.end; check those keys"
+                f"The terms of {self.where} forbid polling it for live data. Record its SeedLink feed into an SDS "
+                "archive, as with `slinktool -SDS`, and give that as site.waveforms, with site.inventory"
             )
-        else:
-            self.channel, spans = pattern, [period]
+        self.inventory = given or fetch_inventory(settings, pattern, root / f"{digest(self.key, pattern)}.xml")
+        self.channel, spans = _choose(self.inventory, site.channel, period, self.where)
         self.extent = (min(start for start, _ in spans), min(max(end for _, end in spans), time.time_ns()))
+        self._folder = root / digest(self.key, self.channel)
+        self._client = Client(settings, self._folder.with_name(f"{digest(self._folder.name)}.json"))
+        self._end, self._settle = min(period[1], self.extent[1]), round(settings.settle.total_seconds()) * SECOND
+        self._limit = config.cache.waveforms_gb * 1e9 * config.cache.enabled
+        self._connections = 1 if is_polling() else min(joblib.effective_n_jobs(config.n_jobs), _MOST_CONNECTIONS)
+        self._days: dict[int, RawDay] = {}
+        self._opened, self._silent_from, self._probed = time.time_ns(), 0, set[Gap]()
+        self._failure: ServiceError | None = None
+        self._downloaded = True  # so that a lowered limit applies at once
+
+    def units(self, epochs: Sequence[Epoch]) -> str:
+        """The units of the streams."""
+        return "nm/s" if epochs else "counts"
+
+    def batches(self, spans: dict[int, Span]) -> Iterator[dict[int, Span]]:
+        """A few days at a time, each brought up to date first, so that memory and the cache stay within bounds."""
+        numbers = list(spans)
+        every = self._raw_days(list(spans.values()))
+        self._silent_from = max((day.reached for day in every if day.size), default=0)
+        for first in progress(range(0, len(numbers), _BATCH_DAYS), "Fetching days"):
+            batch = {number: spans[number] for number in numbers[first : first + _BATCH_DAYS]}
+            days = self._raw_days(list(batch.values()))
+            later = [day for day in every if days and day.span > days[-1].span]
+            self._update(days, later)
+            yield batch
+            for day in days[:-2]:  # The next batch may share two.
+                day.release()
+            if self._downloaded:
+                trim(self._folder.parent, self._limit, {day.path for day in later})
+                self._downloaded = False
+        if self._failure and not any(day.size for day in every):
+            raise self._failure
+
+    def prepare(self, spans: Sequence[Span]) -> None:
+        """Download again whatever the spans need that was dropped from the cache."""
+        dropped = [day for day in self._raw_days(spans) if day.records() is None]
+        for day in dropped:
+            day.forget()
+        self._update(dropped, [])
 
     def contents(self, span: Span) -> list[Any] | None:
-        """A service does not say what it holds, so every span is worth a request."""
-        return []
+        """What has been downloaded for a span. None if there is nothing."""
+        return [(day.size, day.checksum) for day in self._raw_days([span]) if day.size] or None
 
-    def is_open(self, span: Span, asked: int | None, unfinished: bool) -> bool:
-        """Whether a day's gaps may yet be filled: it was recent when asked for, or the data stops in it."""
-        return asked is not None and (unfinished or _is_recent(self.settings, span, asked))
+    def loader(self, span: Span) -> Callable[[], Loaded]:
+        """A function that decodes the span's samples, on any worker."""
+        return functools.partial(_load, [day.records() or b"" for day in self._raw_days([span])], self.channel, span)
 
-    def loader(self, span: Span, spool: Path) -> Callable[[], Loaded]:
-        held = b""
-        with contextlib.suppress(OSError):
-            held = spool.read_bytes()
-        return functools.partial(_load, self.settings, self.channel, span, held)
+    def _raw_days(self, spans: Sequence[Span]) -> list[RawDay]:
+        ranges = (range((start + LEAD_S * SECOND) // DAY, (min(end, self._end) - 1) // DAY + 1) for start, end in spans)
+        numbers = sorted(set(itertools.chain(*ranges)))
+        for number in numbers:
+            if number not in self._days:
+                self._days[number] = RawDay(self._folder, number, self.channel, self._settle)
+        return [self._days[number] for number in numbers]
 
+    def _due(self, day: RawDay) -> list[Gap]:
+        """The gaps to ask for now. The silence at the end of the record is asked for in every run."""
 
-def _is_recent(settings: FdsnSettings, span: Span, now: int) -> bool:
-    return now < span[1] + settings.settle.total_seconds() * SECOND
+        def is_due(gap: Gap) -> bool:
+            if gap.asked == self._opened:  # An answer can stop early with no sign of it, so confirm where it did.
+                return gap.tries == 1 and gap.end < self._opened
+            if gap.end == day.span[1] > self._silent_from:
+                return True
+            return not gap.is_final(self._settle) and gap.is_due(self._opened, self._settle)
 
+        return [gap for gap in day.gaps if gap.start < self._end - SECOND // 10 and is_due(gap)]
 
-def _metadata(settings: FdsnSettings, pattern: str, store: Path) -> obspy.Inventory:
-    """The channels that match, asked for at most once an hour. A kept copy outlasts an outage."""
-    kept, age_s = obspy.Inventory(), float("inf")
-    with contextlib.suppress(OSError, SyntaxError):
-        kept, age_s = _parse_metadata(store.read_bytes()), time.time() - store.stat().st_mtime
-    if age_s < _METADATA_LIFE_S:
-        return kept
-    try:
-        text = _request(settings, "get_stations", pattern, level="channel")
-        fresh = _parse_metadata(text) if text else kept
-    except (UserError, SyntaxError) as error:
-        if not kept:
-            raise UserError(f"No metadata for {pattern}: {error}") from None
-        _LOG.warning("Using the metadata fetched earlier. %s", error)
-        return kept
-    if text:
-        with contextlib.suppress(FileNotFoundError), replacing(store) as temporary:
-            temporary.write_bytes(text)
-    return fresh
+    def _update(self, days: list[RawDay], later: list[RawDay]) -> None:
+        """Ask until nothing is due. If the service fails, what was fetched earlier stands."""
+        try:
+            while self._failure is None and any(map(self._due, days)):
+                self._skip_silence(days, later)
+                pool = joblib.Parallel(self._connections, backend="threading")
+                for problem in filter(None, pool(joblib.delayed(self._fill)(day) for day in days if self._due(day))):
+                    note(problem)
+        except ServiceError as error:
+            self._failure = error
+        if self._failure and not is_polling() and any(gap.tries == 0 for day in days for gap in day.gaps):
+            raise self._failure
+        if self._failure:
+            note(f"Using the data fetched earlier. {self._failure}")
 
+    def _skip_silence(self, days: list[RawDay], later: list[RawDay]) -> None:
+        """Ask with one request about a silence that runs through several days, and bisect if it has ended."""
+        every = days + later
+        for index, day in enumerate(days):
+            gaps = self._due(day)
+            if not gaps or not gaps[-1].tries or gaps[-1].end != day.span[1] or gaps[-1] in self._probed:
+                continue
+            empty = itertools.takewhile(lambda day: not day.size and self._due(day), every[index + 1 :])
+            run = [(day, gaps[-1]), *((day, day.gaps[0]) for day in empty)]
+            tried = sum(gap.tries > 0 for _, gap in run)
+            run = run[: tried + 2 * _BATCH_DAYS]  # What was never asked for may be large.
+            if len(run) < 3:
+                continue
+            silent, loud, size = 0, len(run) + 1, len(run)
+            while loud - silent > 1:
+                if self._client.has_waveforms(self.channel, (run[silent][1].start, run[size - 1][1].end)):
+                    loud = size
+                else:
+                    silent = size
+                size = (silent + loud) // 2
+            for quiet, gap in run[:silent]:
+                if gap.tries >= TRIES_AT_ONCE and gap.end > self._silent_from:
+                    # The waits start when the station is back, which is when it sends what it had held.
+                    quiet.gaps[-1] = gap._replace(asked=self._opened)
+                else:
+                    quiet.add([gap], b"", self._opened)
+            self._probed |= {gap for _, gap in run[silent : silent + 1]}
 
-def _parse_metadata(text: bytes) -> obspy.Inventory:
-    return obspy.read_inventory(io.BytesIO(text), format="STATIONXML")
-
-
-def _load(settings: FdsnSettings, channel: str, span: Span, held: bytes) -> Loaded:
-    """Add to the miniSEED already held whatever the service has for its gaps."""
-
-    def decode(records: bytes) -> list[Segment]:
-        return segments_of(read_traces(records, format="MSEED")[0], channel) if records else []
-
-    now, segments = time.time_ns(), None
-    with contextlib.suppress(Exception):  # A damaged spool is fetched afresh.
-        segments = decode(held)
-    if segments is None:
-        held, segments = b"", []
-    try:
-        gaps, before = _gaps(segments, span), len(held)
-        for start, end in _fewer(gaps):
-            times = {"starttime": obspy.UTCDateTime(ns=start), "endtime": obspy.UTCDateTime(ns=end)}
-            records = _request(settings, "get_waveforms", channel, **times)
-            segments += decode(records)
-            # Services send whole records, so the answer for a true gap repeats its neighbours.
-            if (left := _gaps(segments, span)) != gaps:
-                held, gaps = held + records, left
-        if 0 < before < len(held):
-            segments = decode(held)  # as if it had all come at once
-    except UserError:
-        raise
-    except Exception as error:  # noqa: BLE001 - ObsPy's readers raise every kind, Exception itself included.
-        problem = f"{settings.service} sent unreadable miniSEED for {obspy.UTCDateTime(ns=span[1] - SECOND).date}"
-        return Loaded(segments, [f"{problem}: {error}"], unread=True)
-    if not gaps:
-        return Loaded(segments)
-    unfinished = _is_recent(settings, span, now) or gaps[-1][1] == span[1]
-    return Loaded(segments, asked=now, spool=held if unfinished else b"")
-
-
-def _gaps(segments: list[Segment], span: Span) -> list[Span]:
-    """The parts of a span where a sample is due and missing."""
-    gaps, reached, half = [], span[0], 0
-    for segment in in_order(segments, span):
-        step = round(SECOND / segment.rate)
-        if segment.start - reached >= step:
-            gaps.append((reached - half, segment.start))
-        reached, half = segment.end, step // 2
-    return [*gaps, (reached - half, span[1])] if reached < span[1] - 1000 else gaps
+    def _fill(self, day: RawDay) -> str | None:
+        """Ask for a day's gaps. Returns what was wrong with an answer, if anything."""
+        for gaps in _grouped(self._due(day)):
+            try:
+                records = self._client.waveforms(self.channel, (gaps[0].start, gaps[-1].end))
+            except CutShortError as error:
+                day.add([gap for gap in self._due(day) if gap >= gaps[0]], error.records, self._opened, whole=False)
+                return f"{error}; the rest of that day will be asked for again"
+            day.add(gaps, records, self._opened)
+            self._downloaded |= bool(records)
+            if day.gaps == [Gap(*day.span)]:  # Its earlier records were dropped, so it starts again.
+                break
+        return None
 
 
-def _fewer(gaps: list[Span]) -> list[Span]:
-    """Join the gaps that lie closest together, so that a ragged day takes few requests."""
-    if len(gaps) <= _MOST_REQUESTS:
-        return gaps
-    widest = sorted(range(1, len(gaps)), key=lambda i: gaps[i - 1][1] - gaps[i][0])[: _MOST_REQUESTS - 1]
-    firsts = [0, *sorted(widest)]
-    return [(gaps[i][0], gaps[j - 1][1]) for i, j in zip(firsts, [*firsts[1:], len(gaps)], strict=True)]
+def _choose(inventory: obspy.Inventory, wanted: str | None, period: Span, where: str) -> tuple[str, list[Span]]:
+    """The channel, and when it ran. One that is named exactly needs no metadata."""
+    pattern = channel_pattern(wanted)
+    if epochs := channels_of(inventory, period):
+        channel = choose_channel((name for name, *_ in epochs), wanted, where)
+        return channel, [span for name, span, _ in epochs if name == channel]
+    ends = [end for _, (_, end), _ in channels_of(inventory, ALWAYS)]
+    if ends or set("*?") & set(pattern):
+        remedy = f"it closed at {time_words(max(ends))}" if ends and max(ends) <= period[0] else "check those keys"
+        raise UserError(f"{where} lists no channel {pattern} between site.start and site.end; {remedy}")
+    return pattern, [period]
 
 
-def _request(settings: FdsnSettings, method: str, channel: str, **query: Any) -> bytes:
-    """The body of an answer, which is empty if the service has no data."""
-    try:
-        client = Client(
-            settings.service,
-            user=os.environ.get(_USER) or None,
-            password=os.environ.get(_PASSWORD) or None,
-            user_agent=f"eruptcast/{__version__}",
-            timeout=settings.timeout.total_seconds(),
-            _discover_services=False,
-        )
-    except ValueError as error:
-        raise UserError(f"site.fdsn.service: {error} Give a name such as EARTHSCOPE, or a URL") from None
-    codes = dict(zip(("network", "station", "location", "channel"), channel.split("."), strict=True))
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception(_may_pass),
-        stop=tenacity.stop_after_attempt(settings.retries + 1),
-        wait=tenacity.wait_exponential(settings.backoff_s, max=120),
-        reraise=True,
-    )
-    body = io.BytesIO()
-    try:
-        retrying(getattr(client, method), filename=body, **codes, **query)
-    except FDSNNoDataException:
-        return b""
-    except _FAULTS as error:
-        refused = getattr(error, "status_code", None) in (401, 403)
-        remedy = f"Check {_USER} and {_PASSWORD}" if refused else "Check site.fdsn, or run again later to resume"
-        cause = " ".join(str(error).split())[:300]
-        raise UserError(f"The FDSN service {settings.service} failed for {channel}: {cause}. {remedy}") from None
-    return body.getvalue()
+def _grouped(gaps: list[Gap]) -> list[list[Gap]]:
+    """Join the gaps that lie close together, so that a ragged day takes few requests."""
+    apart = {i: gaps[i].start - gaps[i - 1].end for i in range(1, len(gaps))}
+    widest = sorted((i for i in apart if apart[i] > _NEAR), key=lambda i: -apart[i])[: _MOST_REQUESTS - 1]
+    return [gaps[first:stop] for first, stop in itertools.pairwise([0, *sorted(widest), len(gaps)]) if stop]
 
 
-def _may_pass(error: BaseException) -> bool:
-    status = getattr(error, "status_code", None) or 500
-    passing = status == 429 or status >= 500
-    return passing and isinstance(error, _FAULTS) and not isinstance(error, FDSNRedirectException)
+def _load(parts: list[bytes], channel: str, span: Span) -> Loaded:
+    if not any(parts):
+        return Loaded([], unread=True)
+    start, end = obspy.UTCDateTime(ns=span[0] - SECOND), obspy.UTCDateTime(ns=span[1] + SECOND)
+    traces, damage = read_traces(b"".join(parts), format="MSEED", starttime=start, endtime=end)
+    problems = [f"Some records of {channel} before {time_words(span[1])} are damaged: {damage}"] if damage else []
+    return Loaded(segments_of(traces, channel), problems)

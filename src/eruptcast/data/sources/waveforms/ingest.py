@@ -9,23 +9,23 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from eruptcast.config.base import format_duration
 from eruptcast.config.core import Config
 from eruptcast.data.io.tables import select_columns
+from eruptcast.data.sources.polling import is_polling, note
 from eruptcast.data.sources.waveforms.archive import Archive
 from eruptcast.data.sources.waveforms.channels import ALWAYS, gain_epochs, read_inventory
-from eruptcast.data.sources.waveforms.days import SPOOL, Day, DayTask, date_of, days_of, digest, workers_for
-from eruptcast.data.sources.waveforms.fdsn import MOST_CONNECTIONS, Service
+from eruptcast.data.sources.waveforms.days import METHOD, Day, DayTask, date_of, days_of, digest, workers_for
+from eruptcast.data.sources.waveforms.fdsn import Service
 from eruptcast.data.sources.waveforms.recipe import Recipe
-from eruptcast.data.sources.waveforms.segments import SECOND, Epoch, Span
+from eruptcast.data.sources.waveforms.segments import SECOND, Epoch, Span, time_words
 from eruptcast.errors import UserError
 from eruptcast.parallel import map_tasks
+from eruptcast.words import counted
 
-_METHOD = 1  # Raise it when the same samples would give other values, so that kept days are made again.
 _MOST_ROWS = 100_000_000
 _LONGEST_SILENCE_DAYS = 3650  # A clock that has lost its fix jumps further than this.
 _LOG = logging.getLogger(__name__)
@@ -50,18 +50,22 @@ def ingest_with_coverage(config: Config) -> pd.DataFrame:
         raise UserError("site.end must be later than site.start")
     streams = config.ingest.streams
     names = list(select_columns(pd.DataFrame(columns=streams), config.site.columns))
-    columns = [*map(streams.index, names), -1]
-    enabled, root = config.cache.enabled, config.cache.root / "streams"
+    columns = [*map(streams.index, names), -2, -1]  # The last two say whether a row is clipped, and its coverage.
+    enabled, root = config.cache.enabled, config.cache.root
     with contextlib.nullcontext(str(root)) if enabled else tempfile.TemporaryDirectory() as cache:
         source, epochs = _open(config, period, Path(cache))
-        made = _gather(source, epochs or [Epoch(*ALWAYS, 1.0)], recipe, period, Path(cache), config.n_jobs)
+        units = source.units(epochs)
+        made = _gather(source, epochs, recipe, period, Path(cache, "streams"), config.n_jobs)
         days = dict(sorted((number, replace(day, values=day.values[:, columns])) for number, day in made))
-    _report(days, source.channel)
+    if not epochs and not is_polling():
+        _LOG.warning("%s has no metadata, so its streams are in %s. site.inventory gives nm/s", source.channel, units)
+    clipped_rows = _report(days, recipe, period, source.channel)
     frame = _without_impossible(_assemble(days, names, recipe, period, source), days, recipe, source.channel)
+    frame.attrs["clipped_rows"] = clipped_rows
     frame.attrs["recipe"] = {
         "interval": format_duration(interval),
         "channel": source.channel,
-        "units": "nm/s" if epochs else "counts",
+        "units": units,
         "ingest": config.ingest.model_dump(mode="json"),
     }
     return frame
@@ -76,66 +80,72 @@ def _open(config: Config, period: Span, cache: Path) -> tuple[Archive | Service,
     inventory = read_inventory(site.inventory) if site.inventory else None
     source: Archive | Service
     if site.waveforms:
-        source = Archive(site, period, cache, config.n_jobs)
+        source = Archive(site, period, cache / "streams", config.n_jobs)
     elif site.fdsn:
-        source = Service(site, site.fdsn, period, cache, inventory)
+        source = Service(config, period, cache, inventory)
         inventory = source.inventory
     else:
         raise UserError("Give the waveforms as site.waveforms or site.fdsn.service, or choose site=steamboat")
     where = f"site.inventory={site.inventory}" if site.inventory else source.where
-    epochs = gain_epochs(inventory, source.channel, where) if inventory else []
+    used = (max(period[0], source.extent[0]), min(period[1], source.extent[1]))
+    epochs = gain_epochs(inventory, source.channel, used, where) if inventory else []
     if site.inventory and not epochs:
         raise UserError(f"{where} has no sensitivity for {source.channel}; leave it out to work in counts")
-    if not epochs:
-        _LOG.warning("%s has no metadata, so its streams are in counts. site.inventory gives nm/s", source.channel)
     return source, epochs
 
 
 def _gather(
     source: Archive | Service, epochs: list[Epoch], recipe: Recipe, period: Span, cache: Path, n_jobs: int
 ) -> Iterator[tuple[int, Day]]:
-    """The days that are kept and final, and then the rest, each kept as soon as it is made."""
-    folder = cache / digest(_METHOD, source.key, source.channel, recipe.interval_s, recipe.settings.model_dump())
+    """Each day that has samples: from the cache if it is up to date, or else made and kept."""
+    folder = cache / digest(METHOD, source.key, source.channel, recipe.interval_s, recipe.settings.model_dump())
     interval = recipe.interval_s * SECOND
     start, end = max(period[0], source.extent[0] // interval * interval), min(period[1], source.extent[1])
-    tasks, at_the_end = [], True
-    for number in reversed(days_of((start, end))):
-        span = recipe.span(number)
-        if (contents := source.contents(span)) is None:
-            continue
-        clipped = (Epoch(max(first, span[0]), min(last, span[1]), gain) for first, last, gain in epochs)
-        gains = [epoch for epoch in clipped if epoch.start < epoch.end]
-        stamp = digest(contents, gains)
-        path = folder / f"{date_of(number)}.npz"
-        kept = Day.load(path, stamp)
-        unfinished = at_the_end and kept is not None and (kept.reached or 0) + 1000 < min(span[1], period[1])
-        if kept is None or source.is_open(span, kept.asked, unfinished):
-            load = source.loader(span, path.with_suffix(SPOOL))
-            tasks.append(DayTask(number, recipe, gains, stamp, load, kept))
-        else:
-            yield number, kept
-        at_the_end = at_the_end and (kept is None or not kept.values[:, -1].any())
 
-    tasks.reverse()
-    if isinstance(source, Service):
-        n_jobs, prefer = min(joblib.effective_n_jobs(n_jobs), MOST_CONNECTIONS), workers_for(0)
-    else:
-        prefer = workers_for(len(tasks))
-    outcomes = map_tasks(DayTask.run, tasks, n_jobs=n_jobs, label="Ingesting days", prefer=prefer)
-    for task, (day, sound, spool) in zip(tasks, outcomes, strict=True):
-        if sound:
-            day.save(folder / f"{date_of(task.number)}.npz", spool)
-        yield task.number, day
+    def gains_and_stamp(span: Span) -> tuple[list[Epoch] | None, str]:
+        inside = (Epoch(max(first, span[0]), min(last, span[1]), gain) for first, last, gain in epochs)
+        gains = [epoch for epoch in inside if epoch.start < epoch.end] if epochs else None
+        return gains, digest(source.contents(span), gains)
+
+    for batch in source.batches({number: recipe.span(number) for number in days_of((start, end))}):
+        lacking = {}
+        for number, span in batch.items():
+            if source.contents(span) is None:
+                continue
+            if kept := Day.load(folder / f"{date_of(number)}.npz", gains_and_stamp(span)[1]):
+                yield number, kept
+            else:
+                lacking[number] = span
+        source.prepare(list(lacking.values()))
+        tasks = [DayTask(n, recipe, *gains_and_stamp(span), source.loader(span)) for n, span in lacking.items()]
+        label = "Ingesting days" if isinstance(source, Archive) else None
+        outcomes = map_tasks(DayTask.run, tasks, n_jobs=n_jobs, label=label, prefer=workers_for(len(tasks)))
+        for task, (day, sound) in zip(tasks, outcomes, strict=True):
+            if sound:
+                day.save(folder / f"{date_of(task.number)}.npz")
+            yield task.number, day
 
 
-def _report(days: dict[int, Day], channel: str) -> None:
+def _report(days: dict[int, Day], recipe: Recipe, period: Span, channel: str) -> int:
+    """Note what was wrong with the samples, and count the clipped rows. A polling caller hears of two days only."""
+    if is_polling():
+        days = dict(list(days.items())[-2:])
     for problem in dict.fromkeys(problem for day in days.values() for problem in day.problems):
-        _LOG.warning(problem)
+        note(problem)
     if dates := [date_of(number) for number, day in days.items() if day.uncalibrated]:
-        _LOG.warning(
-            "The metadata gives no sensitivity for some of %s from %s to %s; those times are missing",
-            *(channel, dates[0], dates[-1]),
+        note(
+            f"The metadata gives no sensitivity for some of {channel} from {dates[0]} to {dates[-1]}; "
+            "those times are missing"
         )
+    interval = recipe.interval_s * SECOND
+    rows = (recipe.rows(number)[row] for number, day in days.items() for row in np.flatnonzero(day.values[:, -2]))
+    clipped = [row * interval for row in rows if period[0] <= row * interval <= period[1] - interval]
+    if clipped:
+        note(
+            f"{channel} is clipped in {counted(len(clipped), 'row')} from {time_words(clipped[0])} to "
+            f"{time_words(clipped[-1] + interval)}, where the ground moved more than was recorded"
+        )
+    return len(clipped)
 
 
 def _assemble(
@@ -171,7 +181,7 @@ def _assemble(
     for number, day in filled.items():
         rows = np.arange(len(day.values)) + recipe.rows(number).start - first
         inside = (rows >= 0) & (rows < len(values))
-        values[rows[inside]] = day.values[inside]
+        values[rows[inside]] = np.delete(day.values[inside], -2, axis=1)
     index = pd.DatetimeIndex(np.arange(first, stop) * interval, dtype="datetime64[ns, UTC]", name="time")
     return pd.DataFrame(values, index, [*names, "coverage"], copy=False)
 
@@ -185,7 +195,7 @@ def _without_impossible(frame: pd.DataFrame, days: dict[int, Day], recipe: Recip
             f"{channel} is sampled at {rates[-1]:g} Hz, so every band reaches above its Nyquist frequency; "
             "choose a faster channel with site.channel, or name lower bands in ingest.bands"
         )
-    if sometimes:
+    if sometimes and not is_polling():
         _LOG.warning(
             "No values for %s where %s is sampled at %g Hz: above the Nyquist frequency",
             *(", ".join(sometimes), channel, rates[0]),

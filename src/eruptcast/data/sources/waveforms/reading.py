@@ -12,10 +12,12 @@ import obspy
 from obspy.io.mseed import InternalMSEEDError, InternalMSEEDWarning
 from obspy.io.mseed.util import get_record_information
 
+from eruptcast.data.sources.waveforms.channels import channel_name
 from eruptcast.data.sources.waveforms.segments import Segment
 
 # libmseed reports through callbacks that are global to the process, so two reads at once can crash it.
 _READING = threading.Lock()
+_LARGEST_SAC_SCALE = 1000  # SAC's scale is a factor, but data centres write the sensitivity, its inverse, there.
 _MOST_SPLITS = 500  # Enough to isolate dozens of bad records, without dwelling on a ruined file.
 
 
@@ -47,8 +49,22 @@ def _sound_records(records: bytes, options: dict[str, Any]) -> list[obspy.Trace]
 
 
 def segments_of(traces: Iterable[obspy.Trace], channel: str) -> list[Segment]:
+    """One channel's samples, each run with the gain that its header gives."""
     return [
-        Segment(trace.stats.starttime.ns, trace.stats.sampling_rate, trace.data)
+        Segment(trace.stats.starttime.ns, trace.stats.sampling_rate, trace.data, header_gain(trace))
         for trace in traces
-        if trace.id == channel
+        if channel_name(trace.id) == channel
     ]
+
+
+def header_calib(trace: obspy.Trace) -> float:
+    """The calibration in a trace's header, which GSE and CSS give for displacement at a period. 1 if there is none."""
+    stats = trace.stats
+    period = stats.get("gse2", stats).get("calper", 1)
+    return float(abs(stats.calib or 1) / (period if period > 0 else 1))
+
+
+def header_gain(trace: obspy.Trace) -> float:
+    """What the header says to multiply the samples by."""
+    calib = header_calib(trace)
+    return 1.0 if "sac" in trace.stats and calib > _LARGEST_SAC_SCALE else calib

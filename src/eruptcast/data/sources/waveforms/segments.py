@@ -13,6 +13,8 @@ Span = tuple[int, int]
 
 
 class Epoch(NamedTuple):
+    """A period in which a channel has one gain."""
+
     start: int
     end: int
     gain: float
@@ -20,6 +22,8 @@ class Epoch(NamedTuple):
 
 
 class Segment(NamedTuple):
+    """Samples with no gap between them, from ``start`` at ``rate`` Hz."""
+
     start: int
     rate: float
     samples: np.ndarray
@@ -31,6 +35,7 @@ class Segment(NamedTuple):
         return self.start + round(len(self.samples) * SECOND / self.rate)
 
     def cut(self, start: int, end: int) -> "Segment":
+        """The samples in ``[start, end)``."""
         first, stop = (max(int(_samples_before(t - self.start, self.rate)), 0) for t in (start, end))
         moved = self.start + round(first * SECOND / self.rate)
         return self._replace(start=moved, samples=self.samples[first:stop])
@@ -51,6 +56,11 @@ class Stretch:
     """The index of the first sample of each second, and one past the last."""
 
 
+def time_words(time: int) -> str:
+    """``2020-03-01 00:05 UTC``."""
+    return f"{np.datetime64(int(time) // SECOND, 's').astype('datetime64[m]')} UTC".replace("T", " ", 1)
+
+
 def in_order(segments: Iterable[Segment], span: Span) -> Iterator[Segment]:
     """The parts inside a span, with no time twice. Of two that overlap, the one that starts first is kept."""
     reached = span[0]
@@ -62,7 +72,7 @@ def in_order(segments: Iterable[Segment], span: Span) -> Iterator[Segment]:
 
 
 def calibrated(segments: Iterable[Segment], epochs: Sequence[Epoch]) -> list[Segment]:
-    """The parts that an epoch covers, each with that epoch's gain."""
+    """The parts that an epoch covers, each with that epoch's gain in place of its own."""
     parts = (s.cut(epoch.start, epoch.end)._replace(gain=epoch.gain) for s in segments for epoch in epochs)
     return [part for part in parts if len(part.samples)]
 
