@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import mean_pinball_loss
 
@@ -9,18 +8,11 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.evaluation.horizons import past_base_rate
 from eruptcast.evaluation.onsets import onset_metrics, onset_waits
 from eruptcast.forecasting.table import QUANTILES
-from tests.support.forecasts import HOUR, SCALES, START, at, forecast_table, reposes, silence
+from tests.support.forecasts import HOUR, SCALES, START, at, forecast_table, reposes, silence, with_quantiles
 
 
-def timed(catalogue, hours, shortest=20, longest=60):
-    """The true quantiles of reposes that are uniform between two lengths, beside a vaguer baseline's."""
-    table = forecast_table(catalogue, times=at(hours))
-    last = catalogue.onsets[catalogue.onsets.searchsorted(table["time"]) - 1]
-    elapsed = (pd.DatetimeIndex(table["time"]) - last) / HOUR
-    for prefix, (low, high) in {"": (shortest, longest), "renewal/": (0, 200)}.items():
-        low = np.maximum(low, elapsed)
-        for name, level in QUANTILES.items():
-            table[prefix + name] = last + (low + level * (np.maximum(high, low + 1) - low)) * HOUR
+def timed(catalogue, hours):
+    table = with_quantiles(forecast_table(catalogue, times=at(hours)), catalogue)
     table.loc[catalogue.erupting(at(hours)), "status"] = "erupting"
     return table
 

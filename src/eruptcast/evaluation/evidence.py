@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.data.catalogue import Catalogue
+from eruptcast.data.holes import find_holes
+from eruptcast.data.leaks import find_leak
 from eruptcast.errors import UserError
 from eruptcast.evaluation.alerts import alert_metrics, eruption_outcomes
 from eruptcast.evaluation.bootstrap import CycleBootstrap, interval
 from eruptcast.evaluation.horizons import horizon_metrics
 from eruptcast.evaluation.metrics import all_scores, auc, brier_skill, calibration_error, finite
 from eruptcast.evaluation.null import latched_auc, latched_null, shift_p_value
-from eruptcast.evaluation.onsets import onset_metrics
+from eruptcast.evaluation.onsets import Waits, onset_waits, wait_metrics
 from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY, EXPERT, columns_of, is_issued, issued_rows
 from eruptcast.evaluation.rows import scored_rows as scored_rows
 from eruptcast.evaluation.verdict import verdict
@@ -34,6 +36,10 @@ class Evidence:
     verdict: str
     warnings: Mapping[str, str] = field(default_factory=dict)
     """Sentences on why the scores cannot be trusted, under the keys `leak` and `holes`."""
+    waits: Waits | None = None
+    """The forecast and true waits for the next onset, if the forecast has quantiles."""
+    tolerance: timedelta | None = None
+    """What `onset_hit_rate` counts as a hit."""
 
 
 def evaluate(
@@ -62,12 +68,13 @@ def evaluate(
     outcomes = eruption_outcomes(table, catalogue.onsets, scales.step)
     issued = is_issued(scored)
     raw = labels[issued], scored["score"].to_numpy()[issued], cycles[issued]
+    waits = onset_waits(table, catalogue, scales, delay)
     found = {
         **quick_metrics(table),
         **interval("auc", draws.auc(probability)),
         **interval("brier_skill", skill),
         **alert_metrics(table, outcomes, scales.step),
-        **onset_metrics(table, catalogue, scales, tolerance=tolerance, delay=delay, n_bootstrap=n_bootstrap, seed=seed),
+        **wait_metrics(waits, tolerance, n_bootstrap, seed),
         **horizon_metrics(table, catalogue, scales),
         "n_test_eruptions": len(outcomes),
         "base_rate": labels.mean(),
@@ -87,7 +94,19 @@ def evaluate(
     for column in columns_of(scored, EXPERT):
         found[f"{column}/brier_skill"] = brier_skill(labels, scored[column].to_numpy(), climatology)
     metrics, warnings = finite(found), dict(warnings or {})
-    return Evidence(metrics, outcomes, verdict(metrics, retrospective=retrospective, warnings=warnings), warnings)
+    finding = verdict(metrics, retrospective=retrospective, warnings=warnings)
+    return Evidence(metrics, outcomes, finding, warnings, waits, tolerance)
+
+
+def find_warnings(
+    streams: pd.DataFrame | None, catalogue: Catalogue, longest_repose: timedelta | None = None
+) -> dict[str, str]:
+    """Why no score on this record could be trusted: a `leak` of the future into the raw streams, or `holes`."""
+    found = {
+        "leak": find_leak(streams, catalogue) if streams is not None and streams.shape[1] else None,
+        "holes": find_holes(catalogue, longest_repose),
+    }
+    return {kind: sentence for kind, sentence in found.items() if sentence}
 
 
 def quick_metrics(table: pd.DataFrame) -> dict[str, float]:

@@ -11,7 +11,7 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.record import Record, load_record
 from eruptcast.errors import UserError
 from eruptcast.evaluation.backtest import Backtest, folds_for, prepare_backtest, run_backtest
-from eruptcast.evaluation.evidence import Evidence, evaluate
+from eruptcast.evaluation.evidence import Evidence, evaluate, find_warnings
 from eruptcast.evaluation.splits import Fold
 from eruptcast.feature_extraction.matrix import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
@@ -58,6 +58,7 @@ class Job:
             tolerance=self.config.validation.tolerance,
             delay=self.config.site.catalogue_delay,
             retrospective=backtest.retrospective,
+            warnings=find_warnings(self.record.streams, self.catalogue, self.config.site.longest_repose),
         )
 
 

@@ -90,7 +90,11 @@ def onset_metrics(
     seed: int = 0,
 ) -> dict[str, float]:
     """Coverage, width, pinball skill and hit rate: over all scored times, and for the first of each repose."""
-    waits = onset_waits(table, catalogue, scales, delay)
+    return wait_metrics(onset_waits(table, catalogue, scales, delay), tolerance, n_bootstrap, seed)
+
+
+def wait_metrics(waits: Waits | None, tolerance: timedelta | None, n_bootstrap: int, seed: int) -> dict[str, float]:
+    """`onset_metrics`, of waits that are already at hand. With no draws there are no intervals."""
     if waits is None:
         return {}
     first = waits.rows["first"].to_numpy()

@@ -9,17 +9,18 @@ from matplotlib.figure import Figure
 
 from eruptcast.evaluation.importance import Importance
 from eruptcast.forecasting.dataset import Dataset
-from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure, plain
+from eruptcast.reporting.style import COLOURS, date_axis, fixed_figure, mark_onsets, plain, thinned
 
 _FEATURES_SHOWN, _GROUPS_SHOWN, _SERIES_SHOWN = 15, 8, 4
 
 
 def importance_figures(importance: Importance, data: Dataset) -> dict[str, Figure]:
+    """The features that the forest reads most: one by one, in groups, and through the record."""
     top = importance.features.head(_FEATURES_SHOWN)
-    features, axes = new_figure(1, 2, size=(11, 1.2 + 0.3 * len(top)), sharey=True)
+    features, axes = fixed_figure(1, 2, height=1.4 + 0.3 * len(top), left=4.3, gap=0.4)
     _bars(axes, top["feature"], top["use"], top["auc_loss"], "share of members that read it")
     groups = importance.groups.groupby("kind", sort=False).head(_GROUPS_SHOWN)
-    grouped, axes = new_figure(1, 2, size=(11, 1.2 + 0.3 * len(groups)), sharey=True)
+    grouped, axes = fixed_figure(1, 2, height=1.4 + 0.3 * len(groups), left=2.8, gap=0.4)
     _bars(axes, groups["kind"] + ": " + groups["name"], groups["share_of_use"], groups["auc_loss"], "share of all use")
     return {"top_features": features, "feature_groups": grouped, "feature_series": _series(top, data)}
 
@@ -29,21 +30,24 @@ def _bars(axes: np.ndarray, names: pd.Series, use: pd.Series, loss: pd.Series, w
     axes[0].barh(places, use, color=COLOURS["blue"])
     axes[1].barh(places, loss, color=COLOURS["orange"])
     axes[1].axvline(0, color="black", linewidth=0.8)
-    axes[1].locator_params(axis="x", nbins=5)
-    axes[0].set_yticks(places, [plain(textwrap.shorten(name, 75, placeholder="...")) for name in names], fontsize=9)
+    for axis in axes:
+        axis.locator_params(axis="x", nbins=4)
+    axes[0].set_yticks(places, [plain(textwrap.shorten(name, 64, placeholder="...")) for name in names], fontsize=8)
     axes[0].set(xlabel=words, ylim=(len(names) - 0.4, -0.6))
-    axes[1].set(xlabel="held-out AUC lost without it")
+    axes[1].set(xlabel="held-out AUC lost without it", ylim=axes[0].get_ylim(), yticks=[])
 
 
 def _series(top: pd.DataFrame, data: Dataset) -> Figure:
     """One feature of each family where it can, as near twins would show the same series four times."""
     shown = pd.concat([top.drop_duplicates(["stream", "family"]), top]).drop_duplicates("column").head(_SERIES_SHOWN)
-    figure, axes = new_figure(len(shown), size=(11, 0.8 + 1.5 * len(shown)), sharex=True)
-    times = data.times.to_numpy("datetime64[ns]")
+    figure, axes = fixed_figure(len(shown), height=0.9 + 1.4 * len(shown), gap=0.45, sharex=True)
+    rows = thinned(len(data.times), 4000)
+    times = data.times[rows].to_numpy("datetime64[ns]")
     for axis, name, values in zip(axes, shown["feature"], data.inputs.features(list(shown["column"])), strict=True):
-        axis.plot(times, values, color=COLOURS["blue"], linewidth=0.7)
+        axis.locator_params(axis="y", nbins=3)
+        axis.plot(times, values[rows], color=COLOURS["blue"], linewidth=0.7)
         axis.set_xlim(times[0], times[-1])
-        axis.set_title(plain(name), loc="left", fontsize=9)
+        axis.set_title(plain(name), loc="right", fontsize=9, y=1)
         _without_outliers(axis, values)
         mark_onsets(axis, data.catalogue.onsets)
     date_axis(axes[-1])

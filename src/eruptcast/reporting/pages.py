@@ -12,10 +12,13 @@ import pandas as pd
 
 from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record
+from eruptcast.reporting.glossary import terms_in
 
 
 @dataclass(frozen=True, eq=False)
 class Section:
+    """A part of a report: a heading in words, then any of a paragraph, a table and figures."""
+
     heading: str
     text: str = ""
     table: pd.DataFrame | None = None
@@ -23,10 +26,27 @@ class Section:
     """PNG files by their captions."""
 
 
-def render_study(title: str, record: Record, verdict: str, sections: Sequence[Section]) -> str:
-    """The `report.html` of a run, with its verdict first."""
+def render_study(
+    title: str,
+    record: Record,
+    verdict: str,
+    sections: Sequence[Section],
+    *,
+    subject: str = "",
+    terms: Mapping[str, str] | None = None,
+) -> str:
+    """The `report.html` of a run: its verdict, a ``subject`` that says what was forecast, and the sections.
+
+    It ends by defining the shared terms that it uses, and its own ``terms``.
+    """
+    texts = [verdict, subject]
+    for section in sections:
+        texts += [section.heading, section.text, *(caption for caption, image in section.figures.items() if image)]
+        if section.table is not None and len(section.table):
+            texts += map(str, [*section.table.columns, *section.table.iloc[:, 0].head(30)])
+    values = {"verdict": verdict, "subject": subject, "terms": terms_in("\n".join(texts), terms or {})}
     return render_page(
-        "study.html", title=title, simulated=record.simulated, credit=record.credit, verdict=verdict, sections=sections
+        "study.html", title=title, simulated=record.simulated, credit=record.credit, sections=sections, **values
     )
 
 
@@ -40,12 +60,26 @@ def markdown_text(text: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|#!&~])", r"\\\1", " ".join(str(text).split()))
 
 
+def markdown_table(frame: pd.DataFrame) -> str:
+    """A table whose columns stay apart in the MLflow UI, which gives cells no padding."""
+    rows = [[markdown_text(cell(value)) + "&emsp;" for value in row] for row in [frame.columns, *frame.to_numpy()]]
+    rows.insert(1, [":--"] * frame.shape[1])
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
 def cell(value: Any) -> str:
+    """A value as a table shows it."""
     if value is None or pd.isna(value):
         return "-"
     if isinstance(value, pd.Timestamp):
         return format_time(value)
     return f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def _narrowest(frame: pd.DataFrame) -> int:
+    """How many letters wide a table is when every cell is wrapped between its words."""
+    texts = (" ".join(map(cell, [name, *values])) for name, values in frame.items())
+    return sum(max(map(len, text.split()), default=0) + 1 for text in texts)
 
 
 @cache
@@ -57,5 +91,6 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
     )
     environment.filters["cell"] = cell
+    environment.filters["narrowest"] = _narrowest
     environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
     return environment

@@ -1,11 +1,10 @@
-"""The report of a backtest, in words and tables."""
+"""The report of an out-of-sample forecast, in words and tables."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
-from eruptcast.config.base import format_duration
 from eruptcast.config.core import Config
 from eruptcast.data.grid import format_time
 from eruptcast.data.quality import Finding
@@ -13,13 +12,29 @@ from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.evidence import Evidence
 from eruptcast.evaluation.importance import Importance
-from eruptcast.evaluation.verdict import baseline_words, baselines, best_baseline
-from eruptcast.forecasting.experts.stack import EXPERTS
+from eruptcast.feature_extraction.scales import Scales
+from eruptcast.reporting.backtest import is_mixture
+from eruptcast.reporting.experts import expert_table, expert_words
+from eruptcast.reporting.onsets import onset_summary, onset_table
 from eruptcast.reporting.pages import Section, render_study
+from eruptcast.reporting.summaries import alert_summary, every, horizon_table, hours_words
+from eruptcast.reporting.summaries import comparison as comparison
+from eruptcast.reporting.summaries import with_interval as with_interval
+from eruptcast.words import counted, duration_words, listed
+
+_VALIDATIONS = {
+    "walk_forward": "The model was fitted on the past alone, and fitted again as eruptions came",
+    "holdout": "The model was fitted once, on the time before the test",
+    "leave_eruption_out": "Each eruption's cycle was forecast by a model fitted on both sides of it",
+}
+_STATUSES = {"ok": "had a full forecast", "degraded": "had a degraded one"}
+_UNSCORED = {"erupting": "inside an eruption", "unobserved": "when an onset may have been missed"}
 
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """All that the report of `train` shows."""
+
     record: Record
     config: Config
     backtest: Backtest
@@ -29,120 +44,143 @@ class Report:
     images: Mapping[str, bytes]
 
 
-def comparison(metrics: Mapping[str, float]) -> pd.DataFrame:
-    """The model beside its baselines. Of the single streams, only one that beats every other baseline is shown."""
-    names = [name for name in baselines(metrics) if name.count("/") == 1 or name == best_baseline(metrics)]
-    rows = {"this model": "", **{baseline_words(name): f"{name}/" for name in names}}
-    columns = {
-        "AUC": "auc",
-        "Brier skill": "brier_skill",
-        "Avg. precision": "average_precision",
-        "Log score": "log_score",
-    }
-    return pd.DataFrame(
-        [
-            {"Forecast": words} | {title: with_interval(metrics, prefix + key) for title, key in columns.items()}
-            for words, prefix in rows.items()
-        ]
+def render_report(report: Report) -> str:
+    """The `report.html` of `train`."""
+    record, config, table, scales = report.record, report.config, report.backtest.table, report.backtest.data.scales
+    method = backtest_method(config.validation.name, table, scales, reads_streams=record.streams is not None)
+    title = f"{record.name}: {config.model.name} forecaster"
+    return forecast_report(
+        title, record, table, scales, report.evidence, report.images, method=method, findings=report.findings
     )
 
 
-def with_interval(metrics: Mapping[str, float], key: str) -> str:
-    if key not in metrics:
-        return "-"
-    bounds = f" ({metrics[f'{key}_low']:.2f} to {metrics[f'{key}_high']:.2f})" if f"{key}_low" in metrics else ""
-    return f"{metrics[key]:.3f}{bounds}"
+def forecast_report(
+    title: str,
+    record: Record,
+    table: pd.DataFrame,
+    scales: Scales,
+    evidence: Evidence,
+    images: Mapping[str, bytes],
+    *,
+    method: str,
+    findings: Sequence[Finding] = (),
+) -> str:
+    """The `report.html` of `train` or `score`. A part whose figures are not among ``images`` is left out."""
+    sections = [
+        *score_sections(evidence, images),
+        *_explanations(table, evidence, images),
+        *_quality(findings, images),
+        Section("How it was tested", f"{method} {_statuses(table)}"),
+    ]
+    subject = forecast_subject(record.name, table, scales)
+    return render_study(title, record, evidence.verdict, sections, subject=subject)
 
 
-def alert_summary(metrics: Mapping[str, float]) -> str:
-    caught, missed, outage = (int(metrics[f"alerts/eruptions_{key}"]) for key in ("caught", "missed", "in_outage"))
-    lead = f", a median of {metrics['alerts/median_lead_hours']:.1f} h ahead" if caught else ""
+def forecast_subject(site: str, table: pd.DataFrame, scales: Scales) -> str:
+    """What was forecast, and when."""
+    first, last = (format_time(time) for time in table["time"].iloc[[0, -1]])
     return (
-        f"Alerts caught {caught} of {caught + missed + outage} eruptions{lead}; {missed} were missed, and {outage} "
-        f"more came during outages. They were in force {metrics['alerts/time_in_alert']:.0%} of the time, and "
-        f"{metrics['alerts/false_alerts']:.0f} were false ({metrics['alerts/false_alerts_per_year']:.0f} a year)."
+        f"The forecast is the chance that an eruption starts at {site} within the next "
+        f"{duration_words(scales.horizon)}. It was tested {every(scales.step)}, from {first} to {last} UTC."
+    )
+
+
+def backtest_method(validation: str, table: pd.DataFrame, scales: Scales, *, reads_streams: bool) -> str:
+    """How a backtest was run, for `forecast_report`."""
+    window = f" Its window is {duration_words(scales.window)}, with a row {every(scales.interval)}."
+    return (
+        f"{_VALIDATIONS[validation]}, which made {counted(table['fold'].nunique(), 'fold')}."
+        f"{window * reads_streams} The registered model is fitted on all the data."
     )
 
 
 def score_sections(evidence: Evidence, images: Mapping[str, bytes]) -> list[Section]:
     """The sections that any scored forecast has."""
     metrics = evidence.metrics
-    outcomes = evidence.outcomes.iloc[:, :4].set_axis(
-        ["Onset (UTC)", "Outcome", "Lead (h)", "Last probability"], axis=1
-    )
-    return [
-        Section(
-            "Skill against the baselines",
-            "All are scored on the same out-of-sample times. Brier skill is 0 for climatology and 1 for a perfect "
-            "forecast; a lower log score is better. Brackets hold 95% intervals from resampling whole eruption "
-            "cycles. The share of time-shifted copies of the forecast that rank as well as it does is "
-            f"p = {metrics['p_value']:.2g}. "
-            f"The papers' latched AUC is {metrics['auc_latched']:.2f}, and {metrics['auc_latched_null']:.2f} for "
-            "those shifted forecasts, which have no skill.",
-            comparison(metrics),
-            {
-                "The out-of-sample forecast. A break in the line is a time with no forecast.": images.get("timeline"),
-                "How well each forecast ranks pre-eruptive times above quiet ones.": images.get("roc"),
-                "A calibrated forecast lies on the diagonal.": images.get("calibration"),
-            },
-        ),
-        Section(
-            "Alerts",
-            alert_summary(metrics) + " The threshold was set on training data alone.",
-            outcomes,
-            {
-                "The approach to each test eruption. The grey band is the horizon.": images.get("eruptions"),
-                "The last test eruption, beside the simplest forecasts.": images.get("close_up"),
-                "What an alert at each threshold would have meant.": images.get("ppv"),
-            },
-        ),
-    ]
+    text = "All are scored on the same times, and brackets hold 95% intervals."
+    if "auc_latched" in metrics:
+        text += (
+            f" The papers' latched AUC, which flatters noise, is {metrics['auc_latched']:.2f} here, and "
+            f"{metrics['auc_latched_null']:.2f} for copies of the forecast that are shifted in time."
+        )
+    captions = {
+        "timeline": "The out-of-sample forecast. A break in the line is an outage or an eruption.",
+        "roc": "How well each forecast ranks pre-eruptive times above quiet ones, and how good its probabilities are.",
+        "calibration": "A calibrated forecast lies on the diagonal.",
+        "folds": "Skill through the test. One fold is a small sample, and a skill below -1 is drawn at -1.",
+    }
+    sections = [Section("Skill against the baselines", text, comparison(metrics), _figures(captions, images))]
+    if len(horizons := horizon_table(metrics)):
+        text = "Each is scored against the base rate that earlier reposes gave for it."
+        sections.append(Section("Skill at the other horizons", text, horizons))
+    if evidence.waits:
+        caption = "The forecast wait beside the true one. A good fan narrows around the dashed line as the onset nears."
+        text = f"{onset_summary(evidence)} Widths and errors are medians."
+        figures = _figures({"fan": caption}, images)
+        sections.append(Section("When the next eruption will come", text, onset_table(evidence), figures))
+    return [*sections, _alerts(evidence, images)]
 
 
-def render_report(report: Report) -> str:
-    findings = pd.DataFrame(
-        [[item.severity, item.stream, item.start, item.message] for item in report.findings],
-        columns=["Severity", "Stream", "From (UTC)", "Finding"],
-    )
-    images = report.images
-    quality = {"The record.": images.get("record"), "The streams, stacked on the onsets.": images.get("onsets")}
-    sections = [
-        *score_sections(report.evidence, images),
-        *_explanations(report),
-        Section("Data quality", table=findings, figures=quality),
-        Section("How it was tested", _method(report)),
-    ]
-    title = f"{report.record.name}: {report.config.model.name} forecaster"
-    return render_study(title, report.record, report.evidence.verdict, sections)
+def _alerts(evidence: Evidence, images: Mapping[str, bytes]) -> Section:
+    outcomes = evidence.outcomes
+    table = {
+        "Onset (UTC)": outcomes["onset"],
+        "Outcome": outcomes["outcome"],
+        "Warning": outcomes["lead_hours"].map(hours_words, na_action="ignore"),
+        "Last forecast": outcomes["last_probability"].map("{:.1%}".format, na_action="ignore"),
+    }
+    captions = {
+        "eruptions": "The approach to each test eruption.",
+        "close_up": "The last test eruption, beside the simplest forecasts.",
+        "ppv": "What an alert at each threshold would have meant.",
+    }
+    return Section("Alerts", alert_summary(evidence.metrics), pd.DataFrame(table), _figures(captions, images))
 
 
-def _explanations(report: Report) -> list[Section]:
-    sections, final = [], report.backtest.final
-    if final and (hybrid := final.parameters.hybrid):
-        weights = [[expert.words, float(hybrid.weights.get(name, 0))] for name, expert in EXPERTS.items()]
-        text = "The weights of the registered model, learnt out of fold. With all at zero, it forecasts climatology."
-        sections.append(Section("What the hybrid leans on", text, pd.DataFrame(weights, columns=["Expert", "Weight"])))
-    if report.importance:
-        captions = {
-            "top_features": "The features that the most members read.",
-            "feature_groups": "The same by stream and by family.",
-            "feature_series": "The most used features through the record, with the onsets.",
+def _explanations(table: pd.DataFrame, evidence: Evidence, images: Mapping[str, bytes]) -> list[Section]:
+    sections = []
+    if is_mixture(table):
+        experts = expert_table(table, evidence.metrics)
+        shown = {
+            "Expert": experts["expert"].map(expert_words),
+            "Brier skill alone": experts["brier_skill"],
+            "Mean weight": experts["mean_weight"].map("{:.0%}".format),
+            "Last weight": experts["last_weight"].map("{:.0%}".format),
         }
+        text = "The forecast is a weighted mean of these experts. The best of them is known only in hindsight."
+        figures = _figures({"weights": "The weights move as each forecast's outcome becomes known."}, images)
+        sections.append(Section("Which experts it trusted", text, pd.DataFrame(shown), figures))
+    captions = {
+        "top_features": "The features that the most members read.",
+        "feature_groups": "The same by stream and by family.",
+        "feature_series": "The most used features through the record, with the onsets.",
+    }
+    if figures := _figures(captions, images):
         text = (
             "Use is the share of members that read a feature. The AUC lost is the consensus's, out of sample, when "
             "the feature is taken from another time. Features that stand in for each other each lose little."
         )
-        figures = {caption: report.images.get(name) for name, caption in captions.items()}
         sections.append(Section("What the forest reads", text, figures=figures))
     return sections
 
 
-def _method(report: Report) -> str:
-    backtest, table = report.backtest, report.backtest.table
-    scales = ", ".join(f"{name} {format_duration(value)}" for name, value in backtest.data.scales)
-    statuses = ", ".join(f"{count:,} {status}" for status, count in table["status"].value_counts().items())
-    return (
-        f"Validation: {report.config.validation.name}, in {len(backtest.folds)} folds from "
-        f"{format_time(table['time'].iloc[0])} to {format_time(table['time'].iloc[-1])} UTC. Time scales: {scales}. "
-        f"Forecasts: {statuses}; only those that are ok are scored. The registered model is refitted on all the data."
-    )
+def _quality(findings: Sequence[Finding], images: Mapping[str, bytes]) -> list[Section]:
+    rows = [[item.severity, item.stream, item.start, item.message] for item in findings]
+    table = pd.DataFrame(rows, columns=["Severity", "Stream", "From (UTC)", "Finding"])
+    figures = _figures({"record": "The record.", "onsets": "The streams, stacked on the onsets."}, images)
+    return [Section("Data quality", "" if rows else "No fault was found.", table, figures)] if rows or figures else []
+
+
+def _statuses(table: pd.DataFrame) -> str:
+    counts = table["status"].value_counts()
+    parts = [f"{counts[status]:,} {words}" for status, words in _STATUSES.items() if status in counts]
+    if len(outages := counts.drop([*_STATUSES, *_UNSCORED], errors="ignore")):
+        causes = ", ".join(f"{status.replace('_', ' ')}: {count:,}" for status, count in outages.items())
+        parts.append(f"{outages.sum():,} had none and got climatology's score ({causes})")
+    left_out = [f"{counted(counts[name], 'time')} {words}" for name, words in _UNSCORED.items() if name in counts]
+    scored = counted(counts.drop(list(_UNSCORED), errors="ignore").sum(), "scored time")
+    return f"Of {scored}, {listed(parts)}." + f" The scores leave out {listed(left_out)}." * bool(left_out)
+
+
+def _figures(captions: Mapping[str, str], images: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {caption: images[name] for name, caption in captions.items() if name in images}
