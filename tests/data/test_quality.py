@@ -43,6 +43,8 @@ def test_a_healthy_record_has_no_warning(seed):
         ("junk", "rsam", 3050, lambda values: 1e9),
         ("flat", "rsam", 3050, lambda values: 55.5),
         ("flat", "rsam", None, lambda values: 55.5),
+        ("flat", "count", 4728, lambda values: np.r_[1, np.zeros(len(values) - 1)]),
+        ("junk", "tilt", 3003, lambda values: -7999),
         ("ramp", "rsam", 3050, lambda values: np.linspace(40, 70, 50)),
         ("step", "rsam", None, lambda values: values * 3),
         ("step", "tilt", None, lambda values: values + 4),
@@ -108,6 +110,13 @@ def test_real_records_show_a_zone_error_only_when_there_is_one(data, site):
     )
     counts = [len(warnings_on(streams, onsets + pd.Timedelta(hours=h), "timezone")) for h in (0, -10, 6)]
     assert counts == [0, 1, 1]
+
+
+def test_twelve_days_of_zeros_stand_out_among_real_quiet_spells(data):
+    streams = read_streams(data / "kilauea_2018/streams.csv")
+    assert warnings_on(streams, kind="flat") == []
+    streams.loc["2018-07-21":] = 0
+    assert {item.stream for item in warnings_on(streams, kind="flat")} == set(streams.columns)
 
 
 def test_st_helens_shows_its_junk_and_the_days_that_are_still_swapped(data):

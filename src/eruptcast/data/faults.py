@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 _SHORTEST_FLAT = 12
+_REST_FACTOR = 3
 _SIDE_BLOCKS = 24
 _LEAST_GAIN = 1.8
 
@@ -16,8 +17,10 @@ def runs(flags: np.ndarray) -> np.ndarray:
 def flat_lines(values: np.ndarray) -> np.ndarray:
     """Runs of one value that are too long for chance, given how often this stream repeats itself."""
     repeats = _unlikely_runs(np.diff(values) == 0, np.isfinite(values).sum())
-    if len(runs(values == 0)) > 20:  # Counts and rainfall rest at zero.
-        repeats = repeats[values[repeats[:, 0]] != 0]
+    rests = np.sort(np.diff(runs(values == 0)).ravel())
+    if len(rests) > 20:  # Counts and rainfall rest at zero, so zeros are judged against their other long rests.
+        longest_rest = _REST_FACTOR * rests[-4]
+        repeats = repeats[(values[repeats[:, 0]] != 0) | (repeats[:, 1] - repeats[:, 0] > longest_rest)]
     return repeats + np.array([0, 1])
 
 

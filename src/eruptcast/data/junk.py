@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 _NINES = [999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99_999, 999_999, 9_999_999]
-_SENTINELS = np.array([*np.negative(_NINES), -(2**15), -(2**31), 9999, 99_999, 999_999, 2**31 - 1])
+_CAMPBELL = [-6999, -7999]
+_SENTINELS = np.array([*np.negative(_NINES), *_CAMPBELL, -(2**15), -(2**31), 9999, 99_999, 999_999, 2**31 - 1])
 _DIGITISER_RANGE = 2.0**24  # Also above what a broadband sensor records unclipped, in nm/s.
 _NO_LEVEL = (0.0, 1e8)
 _AMPLITUDE = re.compile(r"(?P<station>.*\.)?(?P<band>rsam|ssam|vlf|lf|mf|hf|dsar)(f|_f\d.*)?", re.IGNORECASE)
