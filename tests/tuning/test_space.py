@@ -39,6 +39,16 @@ def test_tpe_homes_in_on_ordered_choices_and_the_key_that_matters_is_found():
     assert shares["window"] > shares["noise"]
 
 
+def test_the_key_that_decides_the_score_leads_though_the_best_trials_share_other_values_too():
+    space = {"horizon": ("3h", "12h", "36h"), "window": ("3h", "12h", "48h")}
+    points = [("12h", "12h")] * 5 + [("12h", "3h"), ("12h", "48h")] * 3 + [("3h", "3h"), ("36h", "12h"), ("36h", "48h")]
+    trials = [
+        Trial(n, {"horizon": h, "window": w}, "complete", {"skill": 0.3 * (h == "12h") + 0.02 * (w == "12h") + n / 1e4})
+        for n, (h, w) in enumerate(points)
+    ]
+    assert importances(space, GOALS, trials)["horizon"] > 0.7
+
+
 def test_a_lost_point_is_tried_again_until_it_looks_like_the_cause():
     space, point = {"a": (1, 2)}, {"a": 2}
     lost = [Trial(number, point, "lost") for number in range(3)]

@@ -48,7 +48,7 @@ def search_figures(
     figures = {
         "history": ("Each trial, and the best so far.", _history(trials, goal, sign)),
         "importance": (
-            "How much each key sets the best trials apart.",
+            "Each key's share in the complete trials' differences.",
             _importance(importances(space, goals, complete), goal),
         ),
         "parallel_coordinates": ("A line for each complete trial.", _parallel(complete, space, goal, sign)),
@@ -88,7 +88,7 @@ def _history(trials: Sequence[Trial], goal: str, sign: int) -> Figure:
 def _importance(importance: Mapping[str, float], goal: str) -> Figure:
     figure, (axis,) = new_figure(size=(8, 1.8 + 0.35 * len(importance)))
     axis.barh([plain(key) for key in reversed(list(importance))], list(importance.values())[::-1])
-    axis.set(xlabel="share of importance (PED-ANOVA)", title=f"{in_words(goal)}: what decides it", xlim=(0, 1))
+    axis.set(xlabel="share of importance (fANOVA)", title=f"{in_words(goal)}: what decides it", xlim=(0, 1))
     if not importance:
         axis.text(0.5, 0.5, "Too few distinct complete trials to say", ha="center", transform=axis.transAxes)
         axis.set_yticks([])

@@ -80,8 +80,7 @@ def sweep_verdict(winner: Mapping[str, Any], metrics: Mapping[str, float], setti
     """Whether tuning helped, and then the ``winner``'s own verdict, which comes first if it doubts the data."""
     if winner.get("warnings"):
         return f"{winner['verdict']} {_finding(metrics, settings)}"
-    own = winner["verdict"]
-    return f"{_finding(metrics, settings)} The winner itself: {own[0].lower()}{own[1:]}"
+    return f"{_finding(metrics, settings)} The winner's own backtest says: {winner['verdict']}"
 
 
 def _finding(metrics: Mapping[str, float], settings: SweepSettings) -> str:
@@ -95,8 +94,8 @@ def _finding(metrics: Mapping[str, float], settings: SweepSettings) -> str:
         finding = "There are too few test eruptions to say whether tuning helped"
     elif (tuned := metrics["horizon_hours/winner"]) != (untuned := metrics["horizon_hours/default"]):
         finding = (
-            f"The winner looks {duration_words(tuned * HOUR)} ahead and the default {duration_words(untuned * HOUR)}, "
-            "so a lead may mean an easier question and not a better model"
+            f"Tuning changed the question, from {duration_words(untuned * HOUR)} ahead to "
+            f"{duration_words(tuned * HOUR)}, so a lead may mean an easier question and not a better model"
         )
     elif metrics["shared/lead_low"] > 0:
         finding = "Tuning helped"

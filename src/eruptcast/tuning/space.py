@@ -86,12 +86,12 @@ def ranked_study(space: Space, goals: Goals, trials: Sequence[Trial]) -> optuna.
 
 
 def importances(space: Space, goals: Goals, complete: Sequence[Trial]) -> dict[str, float]:
-    """Each key's share in the first goal, by Optuna's PED-ANOVA. Empty with too few complete trials to say."""
+    """Each key's share in the first goal, by Optuna's fANOVA. Empty with too few complete trials to say."""
     goal = next(iter(goals))
     varied = [key for key in space if len({repr(trial.params[key]) for trial in complete}) > 1]
     if len(complete) < 4 or not varied or len({trial.scores[goal] for trial in complete}) < 2:
         return {}
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=max(0.25, 2.5 / len(complete)))
+    evaluator = optuna.importance.FanovaImportanceEvaluator(seed=0)
     study = ranked_study(space, {goal: goals[goal]}, complete)
     return optuna.importance.get_param_importances(study, evaluator=evaluator, params=varied)
 
