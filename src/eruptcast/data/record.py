@@ -44,11 +44,6 @@ def load_record(config: Config) -> Record:
         catalogue = load_catalogue(config)  # first, as its mistakes are quicker to find
         streams = _load_streams(config)
     recipe = None if streams is None else streams.attrs.get("recipe")
-    credit = None
-    if site.geysertimes and site.eruptions is None:
-        from eruptcast.data.sources.geysertimes import CREDIT
-
-        credit = CREDIT
     folders = (path if path.is_dir() else path.parent for path in _own_files(site))
     marked = any((folder / SIMULATED_MARKER).is_file() for folder in folders)
     return Record(
@@ -57,7 +52,7 @@ def load_record(config: Config) -> Record:
         catalogue=catalogue,
         simulated=marked or is_simulation(site),
         recipe=recipe,
-        credit=credit,
+        credit=None if catalogue is None else catalogue.credit,
     )
 
 

@@ -20,6 +20,7 @@ from eruptcast.data.grid import format_time, nanoseconds, time_index
 from eruptcast.data.io import exports
 from eruptcast.data.io.columns import header_zone, time_cells, time_columns, with_clock, without_margins
 from eruptcast.data.io.date_formats import is_clock, read_clock
+from eruptcast.data.io.geysertimes import geysertimes_eruptions, is_geysertimes
 from eruptcast.data.io.layout import simplify
 from eruptcast.data.io.sheets import Sheet, frame_sheet, read_content, read_sheet
 from eruptcast.data.io.times import DAY, NAT, Blame, Times, parse_times, shown
@@ -68,7 +69,7 @@ def geysertimes_catalogue(
     sheet = frame_sheet(pd.DataFrame(entries), "GeyserTimes")
     if sheet.cells.empty:
         return Catalogue.of([])
-    return exports.geysertimes_eruptions(_one_source(sheet, source), majors_only)
+    return geysertimes_eruptions(_one_source(sheet, source), majors_only)
 
 
 def _json_sheet(content: bytes, origin: str) -> Sheet:
@@ -90,8 +91,8 @@ def _catalogue(
         if sheet.separator and sheet.cells.shape[1] and not any(map(_is_label, sheet.cells.columns)):
             raise UserError(f"{sheet.origin} has no times; write one onset a line, as 2018-03-15T05:37:00Z")
         return Catalogue.of([])
-    if exports.is_geysertimes(sheet):
-        return exports.geysertimes_eruptions(_one_source(sheet, source), majors_only)
+    if is_geysertimes(sheet):
+        return geysertimes_eruptions(_one_source(sheet, source), majors_only)
     if exports.is_gvp(sheet):
         sheet, onsets, ends = exports.gvp_days(_one_source(sheet, source))
         return _in_utc(sheet, onsets, ends, zone, [])

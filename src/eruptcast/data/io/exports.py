@@ -1,56 +1,14 @@
-"""The conventions of two public catalogues: GeyserTimes and the Smithsonian's Global Volcanism Program."""
+"""The conventions of the Smithsonian's Global Volcanism Program, and of tables that mark major eruptions."""
 
 import logging
 
 import numpy as np
 import pandas as pd
 
-from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.io.sheets import Sheet
 from eruptcast.data.io.times import FIRST_YEAR, LAST_YEAR, NAT, Times
 
 log = logging.getLogger(__name__)
-
-_SAME_ERUPTION_SECONDS = 600
-"""Entries that nobody has linked describe one eruption if they are this close."""
-
-
-def is_geysertimes(sheet: Sheet) -> bool:
-    return sheet.find("eruptiontimeepoch") is not None or None not in map(sheet.find, ("eruptionid", "maj"))
-
-
-def geysertimes_eruptions(sheet: Sheet, majors_only: bool) -> Catalogue:
-    """Merge the entries of each eruption, from an export or from the API.
-
-    The onset is the primary entry's time, unless its observer found the geyser in eruption (``ie``);
-    then it is the earliest entry's. Entries marked as questionable (``q``) are left out.
-    """
-    entries = pd.DataFrame(
-        {
-            "time": _numbers(sheet, "eruptiontimeepoch", "time"),
-            "id": _numbers(sheet, "eruptionid"),
-            "primary": _numbers(sheet, "associatedprimaryid", "primaryid"),
-            "duration": _numbers(sheet, "durationseconds", "durationsec"),
-            **{flag: _flags(sheet, flag) for flag in ("maj", "q", "ie")},
-        }
-    )
-    for row in np.flatnonzero(~(entries["time"].abs() < 8e9))[:1]:
-        raise sheet.error(row, "the entry has no time in Unix seconds; download the entries again")
-    entries["end"] = (entries["time"] + entries["duration"]).where(entries["duration"].between(1, 1e8))
-    own = entries["id"].fillna(pd.Series(-1.0 - np.arange(len(entries))))
-    entries["eruption"] = entries["primary"].where(entries["primary"] > 0, own)
-    entries["secondary"] = (entries["primary"] != entries["id"]) | entries["ie"]
-    entries = entries[~entries["q"]].sort_values(["secondary", "time"])
-    merging = {"time": "first", "end": "max", "maj": "any"}
-    linked = entries.groupby("eruption").agg(merging).sort_values("time")
-    onset, onsets = -np.inf, []
-    for time in linked["time"]:
-        onset = time if time - onset > _SAME_ERUPTION_SECONDS else onset
-        onsets.append(onset)
-    eruptions = linked.groupby(np.array(onsets)).agg(merging)
-    eruptions = eruptions[eruptions["maj"]] if majors_only else eruptions
-    ends = eruptions["end"].where(eruptions["end"] > eruptions["time"])
-    return Catalogue.of(*(pd.to_datetime(times.to_numpy(), unit="s") for times in (eruptions["time"], ends)))
 
 
 def majors(sheet: Sheet) -> Sheet:
