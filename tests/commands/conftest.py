@@ -4,6 +4,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
+from tests.support.browser import page  # noqa: F401
 from tests.support.processes import command
 from tests.support.trained import geyser, geyser_files, geyser_site, geyser_trained  # noqa: F401
 

@@ -1,37 +1,46 @@
-import json
 import shutil
-import sys
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-import requests
+import pytest
 
-import eruptcast
-from eruptcast.tracking.registry import artifact_location, find_version, register
+from eruptcast.evaluation.gates import Gate
+from eruptcast.tracking.registry import artifact_location, find_version, register, registered_model
 from eruptcast.tracking.runs import open_run
 from eruptcast.tracking.store import open_store
-from tests.support.processes import answers, free_port, running, wait_until
+from tests.support import trained
 from tests.support.sites import QUICK, SMALL_SITE
+from tests.support.trained import make_champion
 
 
 def another_version(**tags):
-    """The same model and evidence, registered again."""
+    return trained.another_version("kilauea", **tags)
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """For tests of the other gates: this one takes seconds, in a process of its own."""
+    gate = Gate("loads and reproduces", True, "not run")
+    monkeypatch.setattr("eruptcast.tracking.promotion.example_gate", lambda *_: gate)
+
+
+def stored_files():
     with open_store() as store:
-        first = find_version(store, "models:/kilauea/1")
-        run = open_run(store, first.run_id)
-        logged = store.client.get_run(first.run_id).outputs.model_outputs[0].model_id
-        return register(run, f"models:/{logged}", "kilauea", "", first.tags | tags).uri
+        folder = Path(artifact_location(store, "models:/geyser/1").removeprefix("file://"))
+    assert Path.cwd() in folder.parents
+    return folder
 
 
-def test_promotions_overrides_and_rollbacks_are_on_record(kilauea, cli):
-    assert "no champion" in cli("predict", "model_uri=models:/kilauea@champion", "output=p.csv", exit_code=2)
-    assert cli("promote", f"model_uri={kilauea['model_uri']}")["champion"] == 1
+def test_promotions_overrides_and_rollbacks_are_on_record(geyser, cli, loads):
+    assert "no champion" in cli("predict", "model_uri=models:/geyser@champion", "output=p.csv", exit_code=2)
+    with open_store() as store:
+        store.client.set_registered_model_tag("geyser", "history.note", "a tag of the user's own")
+        store.client.update_registered_model("geyser", "Our summit model.")
+    assert cli("promote", f"model_uri={geyser['model_uri']}")["champion"] == 1
     assert "no earlier champion" in cli("rollback", exit_code=2)
-    another_version()
+    trained.another_version()
     assert cli("promote")["champion"] == 2
 
-    other = another_version(horizon="12h")
+    other = trained.another_version(horizon="12h")
     refusal = cli("promote", f"model_uri={other}", exit_code=1)
     assert (refusal["promoted"], refusal["champion"]) == (False, 2) and "its horizon is 12h" in refusal["reasons"][0]
     assert "reason" in cli("promote", "promote.override=true", exit_code=2)
@@ -41,66 +50,60 @@ def test_promotions_overrides_and_rollbacks_are_on_record(kilauea, cli):
     history = cli("models")["models"][0]["history"]
     assert [move["action"] for move in history] == ["promote", "promote", "override", "rollback", "rollback"]
     assert (history[2]["reason"], history[2]["failed_gates"]) == ("a longer view, as asked", ["like the champion"])
-
-
-def test_a_model_of_noise_is_refused(cli):
-    noise = ["site.simulation.precursor_strength=0", "site.simulation.repose_variation=1"]
-    trained = cli("train", *SMALL_SITE, *QUICK, *noise)
-    refusal = cli("promote", f"model_uri={trained['model_uri']}", exit_code=1)
-    assert refusal["champion"] is None and any(reason.startswith("null test: p = ") for reason in refusal["reasons"])
-    assert trained["simulated"] and "SIMULATED DATA" in Path(trained["report"]).read_text()
-
-
-def test_a_damaged_model_cannot_be_promoted_even_by_override(kilauea, cli):
     with open_store() as store:
-        path = Path(artifact_location(store, "models:/kilauea/1").removeprefix("file://"), "data/forecaster/model.json")
-    assert Path.cwd() in path.parents
-    manifest = json.loads(path.read_text())
-    manifest["parameters"]["hybrid"]["intercept"] += 1
-    path.write_text(json.dumps(manifest))
-    refusal = cli("promote", "promote.override=true", "promote.reason=hurry", exit_code=1)
-    assert refusal["reasons"][0].startswith("loads and reproduces")
+        description = registered_model(store, "geyser").description
+    rows = [line for line in description.splitlines() if line.startswith("| 2")]
+    assert description.startswith("Our summit model.") and len(rows) == 5 and "a longer view" in rows[2]
 
 
-def test_the_champion_of_a_moved_store_is_served_over_http(kilauea, kilauea_site, cli, tmp_path, data, monkeypatch):
+def test_a_version_holds_its_gates_from_registration_and_promote_updates_them(geyser, cli, loads):
+    def stored():
+        version = cli("models")["models"][0]["versions"][0]
+        return version["gates_summary"], {gate["name"]: gate for gate in version["gates"]}
+
+    summary, gates = stored()
+    assert summary == "passed so far" and f"{geyser['metrics']['brier_skill']:.3f}" in gates["skill"]["figures"]
+    assert "no leak" in gates and "loads and reproduces" not in gates
+    refusal = cli("promote", "promote.min_brier_skill=0.99", exit_code=1)
+    assert stored() == ("FAILED: skill", {gate["name"]: gate for gate in refusal["gates"]})
     cli("promote")
-    moved = tmp_path / "moved"
-    shutil.move(tmp_path / "mlruns", moved / "mlruns")
-    monkeypatch.chdir(moved)
-    streams = pd.read_csv(data / "kilauea_2018/streams.csv")
-    streams.iloc[6000:6100, 1:] = np.nan  # an outage over an onset keeps its rows, to carry the `eruption` flag
-    streams = streams.drop(streams.index[5990:6000])
-    streams.to_csv("gappy.csv", index=False)
-    cli("predict", "model_uri=models:/kilauea@champion", "site.streams=gappy.csv", kilauea_site[1], "output=p.parquet")
-    expected = pd.read_parquet("p.parquet")
-    times = pd.to_datetime(streams["time"], utc=True)
-    onsets = eruptcast.read_eruptions(data / "kilauea_2018/eruptions.csv").onsets
-    frame = streams.assign(eruption=times.isin(onsets.floor("10min")).astype(int))
-    hawaii = frame.assign(time=times.dt.tz_convert("Pacific/Honolulu").map(pd.Timestamp.isoformat))
+    assert stored()[0] == "all passed"
 
-    url = f"http://127.0.0.1:{(port := free_port())}"
-    serve = [sys.executable, "-m", "mlflow", "models", "serve", "-m", "models:/kilauea@champion", "-p", port]
-    with running([*serve, "--env-manager", "local"], moved, MLFLOW_TRACKING_URI="sqlite:///mlruns/mlflow.db") as server:
-        wait_until(lambda: answers(f"{url}/ping"), server)
 
-        def post(**request):
-            return requests.post(f"{url}/invocations", timeout=200, **request)
+def test_a_model_of_noise_is_refused(cli, loads):
+    noise = ["site.simulation.precursor_strength=0", "site.simulation.repose_variation=1"]
+    result = cli("train", *SMALL_SITE, *QUICK, *noise, "validation=holdout")
+    assert "null test" in cli("models")["models"][0]["versions"][0]["gates_summary"]
+    refusal = cli("promote", f"model_uri={result['model_uri']}", exit_code=1)
+    assert refusal["champion"] is None and any(reason.startswith("null test: p = ") for reason in refusal["reasons"])
+    assert result["simulated"] and "SIMULATED DATA" in Path(result["report"]).read_text()
 
-        naive = frame.assign(time=times.dt.tz_localize(None)).to_csv(index=False)
-        for answer in (
-            post(
-                json={"dataframe_split": json.loads(hawaii.to_json(orient="split", index=False, double_precision=15))}
-            ),
-            post(data=naive, headers={"Content-Type": "text/csv"}),
-        ):
-            assert answer.ok and "NaN" not in answer.text, answer.text
-            served = pd.DataFrame(answer.json()["predictions"])
-            assert list(served["status"]) == list(expected["status"]) and "low_coverage" in set(served["status"])
-            assert list(pd.to_datetime(served["time"])) == list(expected["time"])
-            np.testing.assert_allclose(served["probability"].astype(float), expected["probability"], rtol=1e-9)
-        records = frame.tail(400).to_dict("records")
-        records[5]["quake_count"] = None
-        assert len(post(json={"dataframe_records": records, "params": {"latest": True}}).json()["predictions"]) == 1
-        for wrong, words in ((frame.drop(columns="eruption"), "eruption"), (frame[::3], "a row every 30min")):
-            refusal = post(json={"dataframe_records": wrong.tail(300).to_dict("records")})
-            assert refusal.status_code == 400 and words in refusal.json()["message"]
+
+@pytest.mark.parametrize("name", ["""O'Hare "old" 50%_[x]""", "Kīlauea/summit"])
+def test_any_site_name_can_be_listed_promoted_and_rolled_back(geyser, cli, loads, name):
+    with open_store() as store:
+        first = find_version(store, "models:/geyser/1")
+        logged = "models:/" + store.client.get_run(first.run_id).outputs.model_outputs[0].model_id
+        similar = name.replace("a", "b", 1).replace("'", "-")
+        uris = [register(open_run(store, first.run_id), logged, x, "", first.tags).uri for x in (name, name, similar)]
+    make_champion(uris[0])
+    assert cli("promote", f"site.name={name}")["champion"] == 2
+    assert cli("rollback", f"site.name={name}")["champion"] == 1
+    assert [one["model_uri"] for one in cli("models", f"site.name={name}")["models"][0]["versions"]] == uris[:2]
+
+
+def test_the_gate_runs_the_bundled_code_and_no_override_passes_it(geyser, cli):
+    with (stored_files() / "code/eruptcast/tracking/pyfunc.py").open("a") as code:
+        code.write("\nright = ServedModel.predict\n")
+        code.write("ServedModel.predict = lambda *given, **more: right(*given, **more).assign(probability=0.5)\n")
+    refusal = cli("promote", "promote.override=true", "promote.reason=hurry", exit_code=1)
+    assert refusal["reasons"][0].startswith("loads and reproduces") and "probability" in refusal["reasons"][0]
+
+
+@pytest.mark.parametrize(("part", "words"), [("code/eruptcast", "code is missing"), ("data/forecaster", "model.json")])
+def test_a_model_that_lost_a_part_is_not_restored(geyser, cli, part, words):
+    make_champion()
+    make_champion(trained.another_version())
+    shutil.rmtree(stored_files() / part)
+    refusal = cli("rollback", exit_code=1)
+    assert refusal["champion"] == 2 and words in refusal["reasons"][0]

@@ -1,6 +1,8 @@
+import json
 import sys
 from pathlib import Path
 
+import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 
 import eruptcast
 from eruptcast.data.io.output import write_table
+from eruptcast.evaluation.rows import scored_rows
 from tests.support.processes import running
 from tests.support.sites import QUICK, SMALL_SITE, small_site
 
@@ -21,43 +24,62 @@ def write_site(streams, onsets):
     write_table(pd.DataFrame({"onset": onsets}), "eruptions.csv")
 
 
-def test_the_run_holds_the_evidence(kilauea_trained):
-    result = kilauea_trained[1]
+def test_the_run_holds_the_evidence(geyser_trained):
+    result = geyser_trained[1]
     client, folder = MlflowClient(result["tracking_uri"]), Path(result["forecast"]).parent
-    run, scored = client.get_run(result["run_id"]), pd.read_parquet(result["forecast"]).query("status == 'ok'")
-    assert run.data.metrics == result["metrics"] and run.info.status == "FINISHED"
-    assert result["metrics"]["auc"] == pytest.approx(roc_auc_score(scored["label"], scored["probability"]))
-    assert result["metrics"]["brier_skill"] > 1.5 * result["metrics"]["baseline/amplitude/brier_skill"]
-    assert {"auc_latched", "auc_latched_null", "p_value", "baseline/renewal/auc"} <= result["metrics"].keys()
+    run, scored = client.get_run(result["run_id"]), scored_rows(pd.read_parquet(result["forecast"]))
+    metrics, columns = result["metrics"], {k: x for k, x in run.data.metrics.items() if not k.startswith("by_fold/")}
+    assert run.info.status == "FINISHED" and json.loads((folder / "metrics.json").read_text()) == metrics
+    assert columns.items() <= metrics.items() and {"brier_skill", "auc", "p_value"} <= columns.keys()
+    assert len(columns) <= 30 and len(client.get_metric_history(run.info.run_id, "brier_skill")) == 1
+    assert metrics["auc"] == pytest.approx(roc_auc_score(scored["label"], scored["probability"]))
+    assert metrics["brier_skill"] > metrics["baseline/amplitude/brier_skill"] + 0.1
+    assert {"auc_latched", "auc_latched_null", "auc_gain", "baseline/renewal/model_lead_low"} <= metrics.keys()
+    model = client.get_logged_model(run.outputs.model_outputs[0].model_id)
+    assert model.name.startswith("hybrid") and {x.key: x.value for x in model.metrics}["auc"] == metrics["auc"]
     assert yaml.safe_load((folder / "config.yaml").read_text())["scales"]["interval"] == "10min"
     assert {item.dataset.name for item in run.inputs.dataset_inputs} == {"streams", "eruptions"}
     assert len(run.data.tags["eruptcast.code_digest"]) == 16
-    figures = {path.stem for path in folder.glob("figures/*.png")}
-    assert {"timeline", "eruptions", "roc", "calibration", "top_features"} <= figures
-    assert pd.read_parquet(folder / "features.parquet").shape[1] == 1 + 2 * 735
+    assert {"timeline", "eruptions", "roc", "calibration"} <= {path.stem for path in folder.glob("figures/*.png")}
+    assert pd.read_parquet(folder / "features.parquet").shape[1] == 1 + 4 * 6
     page = (folder / "report.html").read_text()
     assert (
         page.index(result["verdict"][:40]) < page.index("<h2>") and "http" not in page.replace("http-equiv", "")[:3000]
     )
 
 
-def test_each_fold_is_a_nested_run_with_a_loadable_model(kilauea, cli, data):
+def test_each_fold_is_a_nested_run_with_a_loadable_model(geyser, geyser_files, cli):
     assert cli("models")["models"][0]["versions"][0]["aliases"] == ["challenger"]
-    client, forecast = (
-        MlflowClient("sqlite:///" + str(Path("mlruns/mlflow.db").resolve())),
-        pd.read_parquet(kilauea["forecast"]),
-    )
-    folds = client.search_runs([kilauea["experiment_id"]], f"tags.mlflow.parentRunId = '{kilauea['run_id']}'")
+    client, forecast = MlflowClient(f"sqlite:///{Path.cwd()}/mlruns/mlflow.db"), pd.read_parquet(geyser["forecast"])
+    folds = client.search_runs([geyser["experiment_id"]], f"tags.mlflow.parentRunId = '{geyser['run_id']}'")
     assert len(folds) == forecast["fold"].nunique() > 10
+    assert all(key.startswith("fold/") for run in folds for key in run.data.metrics)
+    series = {x.step: x.value for x in client.get_metric_history(geyser["run_id"], "by_fold/brier_skill")}
+    assert series == {int(run.data.params["fold"]): run.data.metrics["fold/brier_skill"] for run in folds}
+
     fold = next(run for run in folds if run.data.params["fold"] == "3")
-    assert "brier" in fold.data.metrics and client.list_artifacts(fold.info.run_id)[0].path == "selected_features.csv"
+    assert client.list_artifacts(fold.info.run_id)[0].path == "selected_features.csv"
+    logged = client.get_logged_model(client.get_run(fold.info.run_id).outputs.model_outputs[0].model_id)
+    assert logged.name == "fold 03" and {x.key: x.value for x in logged.metrics} == fold.data.metrics
     record = (
-        eruptcast.read_streams(data / "kilauea_2018/streams.csv"),
-        eruptcast.read_eruptions(data / "kilauea_2018/eruptions.csv"),
+        eruptcast.read_streams(geyser_files / "streams.csv"),
+        eruptcast.read_eruptions(geyser_files / "eruptions.csv"),
     )
-    again = eruptcast.load_forecaster(f"runs:/{fold.info.run_id}/model").predict(*record)
-    both = forecast.query("fold == 3").merge(again, on="time")
-    assert len(both) > 10 and (both["probability_x"] == both["probability_y"]).all()
+    for model in (
+        eruptcast.load_forecaster(f"runs:/{fold.info.run_id}/model"),
+        mlflow.pyfunc.load_model(logged.artifact_location).get_raw_model(),
+    ):
+        both = forecast.query("fold == 3 and status == 'ok'").merge(model.predict(*record), on="time")
+        assert len(both) > 10 and (both["probability_x"] == both["probability_y"]).all()
+
+
+def test_the_hybrid_is_far_ahead_of_amplitude_at_kilauea(cli, data):
+    site = [f"site.{name}={data}/kilauea_2018/{name}.csv" for name in ("streams", "eruptions")]
+    scales = ["scales.window=12h", "scales.horizon=6h", "validation.test_start=2018-07-06"]
+    result = cli("train", *site, *scales, "model.n_classifiers=20")
+    assert result["metrics"]["brier_skill"] > 1.5 * result["metrics"]["baseline/amplitude/brier_skill"]
+    assert pd.read_parquet(Path(result["forecast"]).with_name("features.parquet")).shape[1] == 1 + 2 * 735
+    assert cli("promote")["promoted"]
 
 
 def test_altering_the_future_changes_no_forecast_through_the_whole_command(cli):
@@ -134,6 +156,7 @@ def test_the_feature_matrix_is_written(cli):
         (["scales.step=1s"], "whole number of rows"),
         (["validation.test_start=2030-01-01"], "No eruption follows"),
         (["model.classifier=nothing.Here"], "cannot be built"),
+        *(([f"site.name={name}", *QUICK], "cannot name a model") for name in (" ", "..", "x" * 600, "a\0b")),
     ],
 )
 def test_bad_input_is_refused_before_a_store_is_made(cli, overrides, words):

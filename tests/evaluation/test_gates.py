@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eruptcast.commands.rollback import line_of_champions
 from eruptcast.config.promotion import PromoteSettings
-from eruptcast.evaluation.gates import champion_gate, evidence_gates, likeness_gate
+from eruptcast.evaluation.gates import champion_gate, evidence_gates, likeness_gate, warning_tags
+from eruptcast.tracking.history import line_of_champions
 
 GOOD = {
     "n_test_eruptions": 9,
@@ -37,11 +37,30 @@ def forecast(sharpness, cycles=10, shift=0):
         ({"mean_probability": 0.04}, {}, ["calibration"]),
         ({}, {"retrospective": "true"}, ["prospective evidence"]),
         ({}, {"kind": "regimes"}, ["stability"]),
+        ({}, warning_tags({}), []),
+        ({}, warning_tags({"leak": "The streams lead by 10 hours."}), ["no leak"]),
+        ({}, warning_tags({"holes": "No onsets at night."}), ["complete catalogue"]),
+        ({"onset_coverage_50": 0.25, "onset_coverage_90": 1.0}, {}, []),
+        ({"onset_coverage_50": 0.5, "onset_coverage_90": 0.55}, {}, ["90 percent span"]),
+        ({"onset_coverage_50": 0.25, "onset_coverage_90": 0.9, "n_timed_onsets": 200}, {}, ["50 percent span"]),
+        ({"onset_coverage_50": 0.75, "n_timed_onsets": 200}, {}, ["50 percent span"]),
+        ({"onset_coverage_90": 0.75, "onset_coverage_90_high": 0.87, "n_timed_onsets": 200}, {}, []),
     ],
 )
 def test_each_gate_can_fail_alone(metrics, tags, failing):
     gates = evidence_gates(GOOD | metrics, TAGS | tags, PromoteSettings())
     assert [gate.name for gate in gates if not gate.passed] == failing
+
+
+@pytest.mark.parametrize("count", [5, 12, 100, 2000])
+def test_spans_that_are_right_seldom_fail_by_chance(count):
+    places = np.random.default_rng(0).uniform(size=(400, count))  # where each onset falls in its forecast
+    refused = 0
+    for distance in np.abs(places - 0.5):
+        coverage = {"onset_coverage_50": (distance < 0.25).mean(), "onset_coverage_90": (distance < 0.45).mean()}
+        gates = evidence_gates(GOOD | coverage | {"n_timed_onsets": count}, TAGS, PromoteSettings())
+        refused += not all(gate.passed for gate in gates)
+    assert refused / 400 < 0.1
 
 
 @pytest.mark.parametrize("change", [{"horizon": "12h"}, {"site": "b"}, {"simulated": "true"}])
@@ -56,6 +75,7 @@ def test_unlike_models_are_not_compared(change):
         (forecast(0.3), True, "on 10 shared"),
         (forecast(0.7), False, "on 10 shared"),
         (forecast(0.1, cycles=3), False, "share 3 eruptions"),
+        (forecast(0.1).assign(time=pd.date_range("2030", periods=200, freq="h")), False, "share 0 eruptions"),
         (forecast(0.1, shift=8), False, "different eruptions"),
     ],
 )

@@ -9,7 +9,8 @@ from filelock import FileLock
 
 from eruptcast.data.io.output import write_table
 from eruptcast.data.record import SIMULATED_MARKER
-from eruptcast.tracking.registry import find_version, register
+from eruptcast.tracking.history import move_champion
+from eruptcast.tracking.registry import aliases, find_version, register
 from eruptcast.tracking.runs import open_run
 from eruptcast.tracking.store import open_store
 from tests.support.processes import command
@@ -62,3 +63,10 @@ def another_version(name="geyser", **tags):
         first = find_version(store, f"models:/{name}/1")
         logged = store.client.get_run(first.run_id).outputs.model_outputs[0].model_id
         return register(open_run(store, first.run_id), f"models:/{logged}", name, "", first.tags | tags).uri
+
+
+def make_champion(uri="models:/geyser/1"):
+    """Move the alias without the gates, one of which starts a process."""
+    with open_store() as store:
+        version = find_version(store, uri)
+        move_champion(store, version, aliases(store, version.name).get("champion"), "promote")

@@ -4,8 +4,10 @@ from typing import Any
 
 from eruptcast.config.core import Config
 from eruptcast.result import Result, Table
+from eruptcast.tracking.history import HEADER, history, history_row
 from eruptcast.tracking.naming import named_model
-from eruptcast.tracking.registry import CHAMPION, Version, aliases, history, model_names, versions
+from eruptcast.tracking.promotion import GATES_TAG, stored_gates
+from eruptcast.tracking.registry import CHAMPION, Version, aliases, model_names, versions
 from eruptcast.tracking.runs import open_run
 from eruptcast.tracking.store import Store, open_store
 
@@ -28,7 +30,7 @@ def _describe(store: Store, name: str) -> dict[str, Any]:
 
 
 def _version(store: Store, version: Version, known: dict[str, int]) -> dict[str, Any]:
-    metrics = open_run(store, version.run_id).logged_metrics() if version.run_id else {}
+    metrics = open_run(store, version.run_id).logged_metrics(headline=True) if version.run_id else {}
     return {
         "version": version.number,
         "model_uri": version.uri,
@@ -38,6 +40,8 @@ def _version(store: Store, version: Version, known: dict[str, int]) -> dict[str,
         "model": version.tags.get("model") or version.tags.get("kind"),
         **{key: version.tags.get(key) for key in ("horizon", "verdict")},
         **{key: version.tags.get(key) == "true" for key in ("simulated", "retrospective")},
+        "gates": [vars(gate) for gate in stored_gates(version.tags)],
+        "gates_summary": version.tags.get(GATES_TAG),
         "metrics": {key: metrics[key] for key in _EVIDENCE if key in metrics},
     }
 
@@ -48,12 +52,11 @@ def _tables(model: dict[str, Any]) -> list[Table]:
             *(version["version"], ", ".join(version["aliases"]), version["model"], version["horizon"]),
             *(f"{version['metrics'][key]:.3g}" if key in version["metrics"] else None for key in _EVIDENCE),
             ", ".join(flag for flag in ("simulated", "retrospective") if version[flag]),
+            version["gates_summary"],
         ]
         for version in model["versions"]
     ]
-    columns = ("time", "action", "version", "previous", "user", "reason")
-    moves = [[*map(move.get, columns), ", ".join(move.get("failed_gates", ()))] for move in model["history"]]
     return [
-        Table(model["name"], ["Version", "Alias", "Model", "Horizon", *_EVIDENCE.values(), "Caveats"], rows),
-        Table(f"Champions of {model['name']}", [*map(str.capitalize, columns), "Failed gates"], moves),
+        Table(model["name"], ["Version", "Alias", "Model", "Horizon", *_EVIDENCE.values(), "Caveats", "Gates"], rows),
+        Table(f"Champions of {model['name']}", HEADER, [history_row(move) for move in model["history"]]),
     ]

@@ -6,22 +6,21 @@ import socket
 from eruptcast.config.core import Config
 from eruptcast.errors import UserError
 from eruptcast.result import Result
+from eruptcast.tracking.server import runs_page, serve_ui, ui_address
+from eruptcast.tracking.store import open_store
 
 log = logging.getLogger(__name__)
 
 
 def run(config: Config) -> Result:
-    from eruptcast.tracking.server import newest_experiment, serve_ui
-    from eruptcast.tracking.store import open_store
-
     host, port = config.ui.host, config.ui.port
     with open_store() as store:
-        if store.uri.startswith("http"):
-            return Result({"url": store.shown_uri}, [f"The tracking server has its own UI at {store.shown_uri}"])
-        try:
-            socket.create_server((host, port)).close()
-        except OSError as error:
-            raise UserError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another ui.port.") from None
-        url = f"http://{host}:{port}/#/experiments/{newest_experiment(store)}/runs"
-    log.info("Starting the MLflow UI at %s (Ctrl-C stops it)", url)
+        url = ui_address(store, config.ui) + runs_page(store, config.site.name)
+    if store.is_server:
+        return Result({"url": url}, [f"The tracking server has its own UI. The runs are at {url}"])
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        raise UserError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another ui.port.") from None
+    log.info("Starting the MLflow UI (Ctrl-C stops it). The runs are at\n%s", url)
     return Result({"url": url}, exit_code=serve_ui(store, host, port))

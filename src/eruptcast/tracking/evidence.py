@@ -1,8 +1,11 @@
 """Log the evidence of a backtest: tables, figures, a nested run for each fold, and the report."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -25,7 +28,9 @@ from eruptcast.reporting.report import Report, comparison, render_report
 from eruptcast.reporting.scores import calibration_figure, ppv_figure, roc_figure
 from eruptcast.reporting.style import attribute
 from eruptcast.result import Table
-from eruptcast.tracking.packaging import log_model
+from eruptcast.tracking.features import log_features
+from eruptcast.tracking.folds import FoldLog, log_fold, log_fold_series
+from eruptcast.tracking.metrics import log_metrics
 from eruptcast.tracking.runs import Run
 from eruptcast.tracking.tracked import about, log_verdict
 
@@ -35,12 +40,15 @@ _WARNINGS_SHOWN = 3
 
 @dataclass(frozen=True)
 class Quality:
+    """What inspecting the record found, and its figures as PNG files."""
+
     findings: list[Finding]
     images: dict[str, bytes]
 
 
 def log_quality(run: Run, record: Record, config: Config) -> Quality:
-    findings = inspect_record(record, config.features.baseline, config.site.keep_junk)
+    """Inspect the record, log the findings, and print the first warnings."""
+    findings = inspect_record(record, config.features.baseline, config.site.keep_junk, config.site.longest_repose)
     warnings = [item for item in findings if item.severity == "warning"]
     for item in warnings[:_WARNINGS_SHOWN]:
         where = ", ".join(filter(None, [item.stream, item.start and format_time(item.start)]))
@@ -60,10 +68,12 @@ def log_figures(run: Run, record: Record, figures: Mapping[str, Figure]) -> dict
 def log_scores(
     run: Run, record: Record, table: pd.DataFrame, evidence: Evidence, onsets: pd.DatetimeIndex, scales: Scales
 ) -> tuple[dict[str, float], dict[str, bytes]]:
-    """Log any out-of-sample forecast with its scores. Returns the metrics as MLflow holds them, and the figures."""
+    """Log any out-of-sample forecast with its scores. Returns all the metrics, and the figures."""
     scored = scored_rows(table)
     labels, probability = scored["label"].to_numpy(), scored["probability"].to_numpy()
     run.table("forecast.parquet", table.assign(simulated=True) if record.simulated else table)
+    if record.credit:
+        run.text("forecast.parquet.attribution.txt", record.credit + "\n")
     run.table("tables/eruptions.csv", evidence.outcomes)
     run.table("tables/reliability.csv", reliability(labels, probability))
     run.table("tables/thresholds.csv", threshold_table(labels, probability.round(3)))
@@ -76,7 +86,7 @@ def log_scores(
         "calibration": calibration_figure(scored),
         "ppv": ppv_figure(scored),
     }
-    return run.metrics(evidence.metrics), log_figures(run, record, figures)
+    return log_metrics(run, evidence.metrics), log_figures(run, record, figures)
 
 
 def log_backtest(
@@ -86,35 +96,49 @@ def log_backtest(
     data, final = backtest.data, backtest.final
     assert final is not None
     run.tags({"retrospective": backtest.retrospective})
-    metrics, images = log_scores(run, record, backtest.table, evidence, data.catalogue.onsets, data.scales)
+    models = [Forecaster(settings=config).adopt(data, fold.predictor, **about(record)) for fold in backtest.folds]
+    folds = list(map(_fold_log, backtest.folds, models))
+    log_fold_series(run, folds)
+    tasks = [partial(log_fold, run, number, fold) for number, fold in enumerate(folds)]
     if data.inputs.columns:
-        run.table("features.parquet", pd.DataFrame(data.inputs.values.T, data.times, data.inputs.columns, copy=False))
-    if importance := feature_importance(backtest):
-        run.table("tables/features.csv", importance.features)
-        run.table("tables/feature_groups.csv", importance.groups)
-        images |= log_figures(run, record, importance_figures(importance, data))
-    for number, result in enumerate(progress(backtest.folds, "logging folds")):
-        fold = Forecaster(settings=config).adopt(data, result.predictor, **about(record))
-        _log_fold(run, number, result, fold)
-    report = Report(record, config, backtest, evidence, importance, quality.findings, images | quality.images)
-    run.text("report.html", render_report(report))
+        tasks.insert(0, partial(log_features, run, data.times, data.inputs.columns, data.inputs.values))
+    with _meanwhile(tasks):
+        metrics, images = log_scores(run, record, backtest.table, evidence, data.catalogue.onsets, data.scales)
+        if importance := feature_importance(backtest):
+            run.table("tables/features.csv", importance.features)
+            run.table("tables/feature_groups.csv", importance.groups)
+            images |= log_figures(run, record, importance_figures(importance, data))
+        report = Report(record, config, backtest, evidence, importance, quality.findings, images | quality.images)
+        run.text("report.html", render_report(report))
     return Forecaster(settings=config).adopt(data, final, **about(record)), metrics
 
 
 def evidence_table(metrics: Mapping[str, float], record: Record) -> Table:
+    """The model beside its baselines, for the terminal."""
     rows = comparison(metrics)
     title = record.name + (" (SIMULATED DATA)" if record.simulated else "") + ", out of sample"
     return Table(title, list(rows.columns), rows.to_numpy().tolist())
 
 
-def _log_fold(parent: Run, number: int, result: FoldResult, forecaster: Forecaster) -> None:
-    fitted, fold = result.predictor.parameters, result.fold
-    with parent.child(f"fold {number:02d}", {"fold": number}) as run:
-        run.params({"test_start": format_time(fold.start), "test_end": format_time(fold.end), "fold": number})
-        weights = {f"weight/{name}": x for name, x in fitted.hybrid.weights.items()} if fitted.hybrid else {}
-        learnt = {"n_training_eruptions": fitted.n_eruptions, "alert_threshold": fitted.alert_threshold}
-        run.metrics(quick_metrics(result.table) | learnt | weights)
-        if forest := result.predictor.forest:
-            selected = pd.DataFrame(forest.selected.items(), columns=["feature", "members_that_kept_it"])
-            run.table("selected_features.csv", selected.assign(use=selected["feature"].map(forest.use()).fillna(0)))
-        log_model(run, forecaster)
+def _fold_log(result: FoldResult, forecaster: Forecaster) -> FoldLog:
+    fitted, selected = result.predictor.parameters, None
+    weights = {f"weight/{name}": x for name, x in fitted.hybrid.weights.items()} if fitted.hybrid else {}
+    learnt = {"n_training_eruptions": fitted.n_eruptions, "alert_threshold": fitted.alert_threshold}
+    if forest := result.predictor.forest:
+        selected = pd.DataFrame(forest.selected.items(), columns=["feature", "members_that_kept_it"])
+        selected["use"] = selected["feature"].map(forest.use()).fillna(0)
+    metrics = quick_metrics(result.table) | learnt | weights
+    return FoldLog(result.fold.start, result.fold.end, metrics, forecaster, selected)
+
+
+@contextmanager
+def _meanwhile(tasks: Sequence[Callable[[], None]]) -> Iterator[None]:
+    """Run tasks that mostly wait for the store, in order, while the block computes. A failure of either stops both."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        started = [pool.submit(task) for task in tasks]
+        yield
+        for task in progress(started, "logging folds"):
+            task.result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,8 +1,9 @@
 """Package a model as an MLflow pyfunc, with its own code and no pickle."""
 
+import re
 import shutil
 import tempfile
-import warnings
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,59 +22,87 @@ from eruptcast.forecasting.storage import FORMAT_VERSION
 from eruptcast.tracking.provenance import PACKAGE
 from eruptcast.tracking.runs import Run
 
+DATA, _LOADER = "data/forecaster", "eruptcast.tracking.pyfunc"
 EXAMPLE_INPUT, EXAMPLE_OUTPUT = "example_input.parquet", "example_output.parquet"
 # Never eruptcast itself: the model carries that code, and a stranger could own the name on a public index.
 _REQUIRED = (
-    "mlflow joblib numba numpy pandas platformdirs pyarrow pydantic scikit-learn scipy skops threadpoolctl tqdm tsfresh"
+    "mlflow humanize joblib numba numpy pandas platformdirs pyarrow pydantic scikit-learn scipy skops threadpoolctl "
+    "tqdm tsfresh"
 )
 _OUTPUT_TYPES = {"f": "double", "b": "boolean", "i": "long", "M": "datetime"}
 
 
-def log_model(run: Run, model: Model, example: pd.DataFrame | None = None) -> str:
-    """Log a model to a run, and return its URI.
+def log_model(run: Run, model: Model, example: pd.DataFrame | None = None, name: str | None = None) -> str:
+    """Log a model to a run, under the run's name unless it is given one, and return its URI.
 
     With an ``example`` input it is whole, and fit for the registry. Without one it is light, as for a fold, and
     loads where eruptcast is installed.
     """
     client = run.store.client
-    logged = client.create_logged_model(run.experiment_id, "model", source_run_id=run.run_id, model_type=model.kind)
+    name = re.sub(r"""[/:.%"']""", "_", name or client.get_run(run.run_id).info.run_name)
+    logged = client.create_logged_model(run.experiment_id, name, source_run_id=run.run_id, model_type=model.kind)
+    manifest = Manifest(run_id=run.run_id, model_id=logged.model_id)
+    manifest.metadata = {"format_version": FORMAT_VERSION, "kind": model.kind, **model.about}
     with tempfile.TemporaryDirectory() as scratch:
-        manifest = Manifest(run_id=run.run_id, model_id=logged.model_id)
-        client.log_model_artifacts(logged.model_id, str(_package(model, example, Path(scratch), manifest)))
+        if example is None:
+            folder = _save_light(model, manifest, Path(scratch))
+        else:
+            folder = _save_whole(model, manifest, Path(scratch), example)
+        client.log_model_artifacts(logged.model_id, str(folder))
     client.finalize_logged_model(logged.model_id, "READY")
     client.log_outputs(run.run_id, [LoggedModelOutput(logged.model_id, 0)])
     return f"models:/{logged.model_id}"
 
 
-def _package(model: Model, example: pd.DataFrame | None, scratch: Path, manifest: Manifest) -> Path:
-    data, code, target = scratch / "forecaster", scratch / "eruptcast", scratch / "model"
+def _save_light(model: Model, manifest: Manifest, folder: Path) -> Path:
+    """A backtest has up to hundreds of these, so they skip the copies and environments of `save_model`."""
+    model.save(folder / DATA)
+    manifest.signature = _signature(model)
+    mlflow.pyfunc.add_to_model(manifest, loader_module=_LOADER, data=DATA)
+    manifest.save(folder / "MLmodel")
+    (folder / "requirements.txt").write_text("\n".join(_requirements(model)))
+    return folder
+
+
+def _save_whole(model: Model, manifest: Manifest, scratch: Path, example: pd.DataFrame) -> Path:
+    data, code, target = scratch / Path(DATA).name, scratch / "eruptcast", scratch / "model"
     model.save(data)
-    outputs = None
-    if example is not None:
-        answer = model.predict(example)
-        example.to_parquet(data / EXAMPLE_INPUT)
-        answer.to_parquet(data / EXAMPLE_OUTPUT)
-        outputs = Schema([ColSpec(_OUTPUT_TYPES.get(x.dtype.kind, "string"), name) for name, x in answer.items()])
-        for source, copy in ((PACKAGE, code), (PRESETS, code / "conf")):
-            shutil.copytree(source, copy, copy_function=shutil.copyfile, dirs_exist_ok=True, ignore=_not_source)
-            for folder in (copy, *copy.glob("**/")):  # a read-only installation must not make a read-only copy
-                folder.chmod(0o755)
-    # MLflow's `datetime` refuses zones and its `double` refuses integers, so the model checks the values itself.
-    names = ["time", *model.stream_names, *[ERUPTION_COLUMN] * model.uses_history]
-    inputs = Schema([ColSpec(AnyType(), name) for name in names])
-    warnings.filterwarnings("ignore", ".*An input example was not provided", module="mlflow")
+    answer = model.predict(example)
+    example.to_parquet(data / EXAMPLE_INPUT)
+    answer.to_parquet(data / EXAMPLE_OUTPUT)
+    for source, copy in ((PACKAGE, code), (PRESETS, code / "conf")):
+        shutil.copytree(source, copy, copy_function=shutil.copyfile, dirs_exist_ok=True, ignore=_not_source)
+        for folder in (copy, *copy.glob("**/")):  # a read-only installation must not make a read-only copy
+            folder.chmod(0o755)
     mlflow.pyfunc.save_model(
         str(target),
-        loader_module="eruptcast.tracking.pyfunc",
+        loader_module=_LOADER,
         data_path=str(data),
-        code_paths=None if example is None else [str(code)],
+        code_paths=[str(code)],
         mlflow_model=manifest,
-        signature=ModelSignature(inputs, outputs, ParamSchema([ParamSpec("latest", "boolean", False)])),
+        signature=_signature(model, answer),
         input_example=example,
-        pip_requirements=[f"{name}=={version(name)}" for name in _REQUIRED.split()],
-        metadata={"format_version": FORMAT_VERSION, "kind": model.kind, **model.about},
+        pip_requirements=_requirements(model),
     )
     return target
+
+
+def _signature(model: Model, answer: pd.DataFrame | None = None) -> ModelSignature:
+    """MLflow's `datetime` refuses zones and its `double` refuses integers, so the model checks the values itself."""
+    names = ["time", *model.stream_names, *[ERUPTION_COLUMN] * model.uses_history]
+    inputs, outputs = Schema([ColSpec(AnyType(), name) for name in names]), None
+    if answer is not None:
+        outputs = Schema([ColSpec(_OUTPUT_TYPES.get(x.dtype.kind, "string"), name) for name, x in answer.items()])
+    return ModelSignature(inputs, outputs, ParamSchema([ParamSpec("latest", "boolean", False)]))
+
+
+def _requirements(model: Model) -> list[str]:
+    return [_pinned(name) for name in _REQUIRED.split()]
+
+
+@cache
+def _pinned(name: str) -> str:
+    return f"{name}=={version(name)}"
 
 
 def _not_source(_folder: str, names: list[str]) -> list[str]:

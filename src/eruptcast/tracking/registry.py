@@ -1,8 +1,6 @@
-"""Registered versions, their aliases, and the history of the champion, which MLflow itself does not keep."""
+"""Registered versions and their aliases."""
 
-import json
 import re
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,17 +10,18 @@ from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
 from eruptcast.errors import UserError
-from eruptcast.tracking.provenance import code_tags
-from eruptcast.tracking.runs import Run, as_tags
+from eruptcast.tracking.keys import LONGEST_VALUE, as_tags
+from eruptcast.tracking.runs import Run
 from eruptcast.tracking.store import Store, unless_it_exists
 
 CHAMPION, CHALLENGER = "champion", "challenger"
-_HISTORY = "history."
 _REGISTERED = re.compile(r"models:/(?P<name>[^/@]+)(?:@(?P<alias>[\w-]+)|/(?P<number>\d+|latest))/?")
 
 
 @dataclass(frozen=True)
 class Version:
+    """One version of a registered model, with the run that made it."""
+
     name: str
     number: int
     run_id: str
@@ -32,7 +31,8 @@ class Version:
 
     @property
     def uri(self) -> str:
-        return f"models:/{self.name}/{self.number}"
+        """The logged model's own URI stands in for a version that was not registered, whose number is 0."""
+        return f"models:/{self.name}/{self.number}" if self.number else self.source
 
     @classmethod
     def of(cls, found: ModelVersion) -> "Version":
@@ -56,7 +56,7 @@ def register(run: Run, logged_uri: str, site: str, card: str, tags: Mapping[str,
             artifact_location(run.store, logged_uri),
             run.run_id,
             as_tags({**run.inherited, **tags}),
-            description=card[:5000],
+            description=spaced_tables(card)[:LONGEST_VALUE],
             model_id=logged_uri.removeprefix("models:/"),
         )
         client.set_registered_model_alias(name, CHALLENGER, version.version)
@@ -64,18 +64,20 @@ def register(run: Run, logged_uri: str, site: str, card: str, tags: Mapping[str,
 
 
 def model_names(store: Store) -> list[str]:
+    """The names of the registered models."""
     return sorted(model.name for model in store.client.search_registered_models(max_results=1000))
 
 
 def versions(store: Store, name: str) -> list[Version]:
     """Oldest first."""
-    quoted = f'"{name}"' if "'" in name else f"'{name}'"
-    found = store.client.search_model_versions(f"name = {quoted}")
-    return sorted(map(Version.of, found), key=lambda version: version.number)
+    pattern = re.sub(r"[^\w -]", "_", name)  # MLflow's filters cannot escape a quote, so a wildcard stands for it
+    found = store.client.search_model_versions(f"name LIKE '{pattern}'")
+    return sorted((Version.of(one) for one in found if one.name == name), key=lambda version: version.number)
 
 
 def aliases(store: Store, name: str) -> dict[str, int]:
-    return {alias: int(number) for alias, number in _registered(store, name).aliases.items()}
+    """The number of the version that each alias names."""
+    return {alias: int(number) for alias, number in registered_model(store, name).aliases.items()}
 
 
 def find_version(store: Store, uri: str) -> Version:
@@ -114,36 +116,8 @@ def artifact_location(store: Store, uri: str) -> str:
     return str(store.client.get_logged_model(uri.removeprefix("models:/")).artifact_location)
 
 
-def history(store: Store, name: str) -> list[dict[str, Any]]:
-    """Each move of the champion, oldest first. A move that was cut short counts only if the alias did move."""
-    model = _registered(store, name)
-    moves = [json.loads(value) for key, value in sorted(model.tags.items()) if key.startswith(_HISTORY)]
-    following = [move["previous"] for move in moves[1:]] + [aliases(store, name).get(CHAMPION)]
-    return [move for move, held in zip(moves, following, strict=False) if move.pop("done") or held == move["version"]]
-
-
-def move_champion(store: Store, version: Version, previous: int | None, action: str, **details: Any) -> None:
-    """Move the alias from ``previous``, and record why. The record comes first, so that no move goes unrecorded."""
-    now, client, name = datetime.now(UTC), store.client, version.name
-    move = {
-        "time": f"{now:%Y-%m-%dT%H:%M:%SZ}",
-        "action": action,
-        "version": version.number,
-        "previous": previous,
-        "user": code_tags().get("mlflow.user"),
-        **details,
-    }
-    with store.lock():
-        if aliases(store, name).get(CHAMPION) != previous:
-            raise UserError(f"The champion of {name} changed while this command ran. Run it again.")
-        count = sum(key.startswith(_HISTORY) for key in _registered(store, name).tags)
-        key = f"{_HISTORY}{count + 1:06d}-{uuid.uuid4().hex[:4]}"
-        client.set_registered_model_tag(name, key, json.dumps(move | {"done": False}, ensure_ascii=False))
-        client.set_registered_model_alias(name, CHAMPION, str(version.number))
-        client.set_registered_model_tag(name, key, json.dumps(move | {"done": True}, ensure_ascii=False))
-
-
-def _registered(store: Store, name: str) -> Any:
+def registered_model(store: Store, name: str) -> Any:
+    """MLflow's record of a model, with its aliases, tags and description."""
     try:
         return store.client.get_registered_model(name)
     except MlflowException as error:
@@ -151,3 +125,9 @@ def _registered(store: Store, name: str) -> Any:
             raise
         known = ", ".join(model_names(store)[:20]) or "none"
         raise UserError(f"No model is registered as {name} in {store.shown_uri}. It has: {known}.") from None
+
+
+def spaced_tables(markdown: str) -> str:
+    """The registry's pages draw a Markdown table with no room between its columns, so end each cell with a space."""
+    gap = "\N{EM SPACE}\N{ZERO WIDTH SPACE}"  # Markdown would trim a space that ends the cell
+    return re.sub(r"(?m)^\|(?![ :|-]*$).*", lambda row: row[0].replace(" |", f"{gap} |"), markdown)

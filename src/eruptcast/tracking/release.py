@@ -1,33 +1,60 @@
 """Register a model with its example and its card."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from mlflow.entities import Metric
 
 from eruptcast.config.base import format_duration
 from eruptcast.config.core import Config
+from eruptcast.config.promotion import PromoteSettings
 from eruptcast.data.grid import infer_interval
 from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.evidence import Evidence
+from eruptcast.evaluation.gates import evidence_gates, warning_tags
 from eruptcast.evaluation.rows import issued_rows
 from eruptcast.forecasting.forecaster import ERUPTION_COLUMN, Forecaster
 from eruptcast.forecasting.kinds import Model
 from eruptcast.reporting.card import forecaster_card
+from eruptcast.tracking.keys import as_tags
 from eruptcast.tracking.packaging import log_model
+from eruptcast.tracking.promotion import gate_tags
 from eruptcast.tracking.registry import Version, register
 from eruptcast.tracking.runs import Run
+from eruptcast.tracking.tracked import REPRODUCES
+
+_MODEL_METRICS = ("brier_skill", "auc", "p_value", "n_test_eruptions", "onset_pinball_skill", "stability")
 
 
-def release(run: Run, model: Model, example: pd.DataFrame, name: str, card: str, tags: Mapping[str, Any]) -> Version:
-    """Register any kind of model as the challenger of ``name``.
+def release(
+    run: Run,
+    model: Model,
+    example: pd.DataFrame,
+    name: str,
+    card: str,
+    tags: Mapping[str, Any],
+    limits: PromoteSettings | None = None,
+) -> Version:
+    """Register any kind of model as the challenger of ``name``, with the gates that its evidence passes or fails.
 
-    `promote` reads the tags `horizon` and `retrospective`, and the run's metrics and `forecast.parquet`.
+    Log the run's metrics first. `promote` reads them, the run's `forecast.parquet`, and the tags `horizon`,
+    `retrospective`, `warning.leak` and `warning.holes`. A rerun by `reproduce` logs its model and registers nothing.
     """
     run.text("model_card.md", card)
-    return register(run, log_model(run, model, example), name, card, {"kind": model.kind, **tags})
+    uri, client = log_model(run, model, example), run.store.client
+    # With their first timestamps, so that the run does not get them twice.
+    scores = [metric for key in _MODEL_METRICS for metric in client.get_metric_history(run.run_id, key)[-1:]]
+    shared = [Metric(x.key, x.value, x.timestamp, x.step, model_id=uri.removeprefix("models:/")) for x in scores]
+    client.log_batch(run.run_id, metrics=shared)
+    described = as_tags({**run.inherited, "kind": model.kind, **tags})
+    if REPRODUCES in described:
+        return Version(name, 0, run.run_id, uri, described, datetime.now(UTC))
+    gates = evidence_gates(run.logged_metrics(), described, limits or PromoteSettings())
+    return register(run, uri, name, card, described | gate_tags(gates, complete=False))
 
 
 def release_forecaster(
@@ -39,6 +66,7 @@ def release_forecaster(
     backtest: Backtest,
     evidence: Evidence,
 ) -> Version:
+    """Register the forecaster that was refitted after a backtest."""
     end = issued_rows(backtest.table)["time"].iloc[-1]
     example = example_input(forecaster, streams, backtest.data.catalogue.onsets, end)
     tags = {
@@ -47,8 +75,10 @@ def release_forecaster(
         "validation": config.validation.name,
         "retrospective": backtest.retrospective,
         "verdict": evidence.verdict,
+        **warning_tags(evidence.warnings),
     }
-    return release(run, forecaster, example, record.name, forecaster_card(forecaster, record, evidence), tags)
+    card = forecaster_card(forecaster, record, evidence)
+    return release(run, forecaster, example, record.name, card, tags, config.promote)
 
 
 def example_input(

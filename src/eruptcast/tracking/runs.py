@@ -3,12 +3,13 @@
 import hashlib
 import json
 import math
-import re
+import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,22 +23,34 @@ from sqlalchemy.exc import OperationalError
 from eruptcast.config.cache import CacheSettings
 from eruptcast.data.io.output import write_table
 from eruptcast.secrets import mask_secrets
+from eruptcast.tracking.keys import LONGEST_VALUE, as_tags, dotted, safe_key
 from eruptcast.tracking.provenance import PROCESS_TAG, code_tags, has_died, this_process
 from eruptcast.tracking.store import Store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LONGEST_VALUE, _DIGESTED_ROWS = 5000, 1_000_000
+_DIGESTED_ROWS = 1_000_000
+ALL_METRICS = "metrics.json"
+_RETURNED = (".png", ".html", "forecast.parquet", ALL_METRICS)  # commands read these back, or return their paths
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """One run in a store. Get it from `start_run`, `open_run` or `Run.child`, and log to it with these methods."""
+
     store: Store
     experiment_id: str
     run_id: str
     inherited: Mapping[str, Any] = field(default_factory=dict)
     """Tags that nested runs carry too, such as whether the data is simulated."""
+    _copies: dict[str, str] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def folder(self) -> Path | None:
+        """Where its artifacts are, if that is on this machine."""
+        root = self.store.client.get_run(self.run_id).info.artifact_uri
+        return Path(local_file_uri_to_path(root)) if is_local_uri(root, is_tracking_or_registry_uri=False) else None
 
     @property
     def identity(self) -> dict[str, str]:
@@ -46,15 +59,16 @@ class Run:
 
     def params(self, values: Mapping[str, Any]) -> None:
         """Nested mappings become dotted keys."""
-        flat = pd.json_normalize(mask_secrets(values)).iloc[0].dropna() if values else {}
-        params = [Param(safe_key(key), str(value)[:_LONGEST_VALUE]) for key, value in flat.items()]
+        flat = dotted(mask_secrets(values))
+        params = [Param(safe_key(key), str(x)[:LONGEST_VALUE]) for key, x in flat.items() if x is not None]
         self.store.client.log_batch(self.run_id, params=params)
 
-    def metrics(self, values: Mapping[str, float], step: int = 0) -> dict[str, float]:
-        """Log the finite values, and return them under the keys that MLflow holds."""
+    def metrics(self, values: Mapping[str, float], step: int = 0, model_id: str | None = None) -> dict[str, float]:
+        """Log the finite values, and return them under the keys that MLflow holds. A logged model can share them."""
         kept = {safe_key(key): float(value) for key, value in values.items() if math.isfinite(value)}
         now = int(time.time() * 1000)
-        self.store.client.log_batch(self.run_id, metrics=[Metric(key, x, now, step) for key, x in kept.items()])
+        metrics = [Metric(key, x, now, step, model_id=model_id) for key, x in kept.items()]
+        self.store.client.log_batch(self.run_id, metrics=metrics)
         return kept
 
     def series(self, key: str, values: Iterable[float], steps: Iterable[int] | None = None) -> None:
@@ -67,10 +81,22 @@ class Run:
         metrics = [Metric(safe_key(key), float(x), now, int(step)) for step, x in points if math.isfinite(x)]
         self.store.client.log_batch(self.run_id, metrics=metrics)
 
-    def logged_metrics(self) -> dict[str, float]:
-        return dict(self.store.client.get_run(self.run_id).data.metrics)
+    def logged_metrics(self, *, headline: bool = False) -> dict[str, float]:
+        """Every metric: those of the runs table, and those that only `metrics.json` holds unless ``headline``."""
+        metrics = dict(self.store.client.get_run(self.run_id).data.metrics)
+        if headline or not self.holds(ALL_METRICS):
+            return metrics
+        return dict(json.loads(Path(self.path(ALL_METRICS)).read_text(encoding="utf-8"))) | metrics
+
+    def holds(self, name: str) -> bool:
+        """Whether there is an artifact of this name."""
+        if self.folder:
+            return (self.folder / name).is_file()
+        listed = self.store.client.list_artifacts(self.run_id, name.rpartition("/")[0] or None)
+        return any(item.path == name for item in listed)
 
     def tags(self, values: Mapping[str, Any]) -> None:
+        """Set tags, leaving out those whose value is None."""
         self.store.client.log_batch(self.run_id, tags=[RunTag(*pair) for pair in as_tags(values).items()])
 
     def describe(self, markdown: str) -> None:
@@ -82,7 +108,7 @@ class Run:
         digest = content_digest(frame)
         schema = {"mlflow_colspec": [{"type": "double", "name": str(column)} for column in frame.columns[:200]]}
         profile = json.dumps({"num_rows": len(frame), "num_elements": frame.size})
-        where = json.dumps({"uri": mask_secrets(source)[:_LONGEST_VALUE]})
+        where = json.dumps({"uri": mask_secrets(source)[:LONGEST_VALUE]})
         dataset = Dataset(name, digest, "local", where, json.dumps(schema) if frame.shape[1] else None, profile)
         self.store.client.log_inputs(self.run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", name)])])
         return digest
@@ -94,6 +120,9 @@ class Run:
         with tempfile.TemporaryDirectory() as scratch:
             yield Path(scratch, base)
             self.store.client.log_artifact(self.run_id, str(Path(scratch, base)), folder or None)
+            if name.endswith(_RETURNED) and not self.folder:
+                (copy := self._cache() / name).parent.mkdir(parents=True, exist_ok=True)
+                self._copies[name] = str(shutil.move(Path(scratch, base), copy))
 
     def table(self, name: str, frame: pd.DataFrame) -> None:
         """``name`` ends in .csv, which the MLflow UI shows, or .parquet."""
@@ -101,6 +130,7 @@ class Run:
             write_table(frame, path)
 
     def text(self, name: str, text: str) -> None:
+        """Log a text file."""
         with self.file(name) as path:
             path.write_text(text, encoding="utf-8")
 
@@ -116,16 +146,20 @@ class Run:
         return {Path(item.path).stem: self.path(item.path) for item in logged}
 
     def path(self, name: str) -> str:
-        """An artifact's path on this machine. One on a server is fetched into the cache folder."""
-        root = self.store.client.get_run(self.run_id).info.artifact_uri
-        if is_local_uri(root, is_tracking_or_registry_uri=False):
-            return str(Path(local_file_uri_to_path(root), name))
-        folder = CacheSettings().root / "artifacts" / self.run_id
-        folder.mkdir(parents=True, exist_ok=True)
-        return str(self.store.client.download_artifacts(self.run_id, name, str(folder)))
+        """An artifact's path on this machine. One on a server is fetched into the cache folder, if it is not there."""
+        if self.folder:
+            return str(self.folder / name)
+        if name in self._copies:
+            return self._copies[name]
+        self._cache().mkdir(parents=True, exist_ok=True)
+        return str(self.store.client.download_artifacts(self.run_id, name, str(self._cache())))
+
+    def _cache(self) -> Path:
+        return CacheSettings().root / "artifacts" / self.run_id
 
     @contextmanager
     def child(self, name: str, tags: Mapping[str, Any] | None = None) -> Iterator["Run"]:
+        """A nested run, which ends with the block."""
         own = {**(tags or {}), "mlflow.parentRunId": self.run_id}
         with _running(self.store, self.experiment_id, name, self.inherited, own) as run:
             yield run
@@ -156,29 +190,12 @@ def open_run(store: Store, run_id: str) -> Run:
 
 
 def content_digest(frame: pd.DataFrame) -> str:
+    """A digest of a table's names, index and every value. Stored runs and studies rely on it staying as it is."""
     digest = hashlib.sha256(repr(list(frame.columns)).encode())
     for first in range(0, len(frame), _DIGESTED_ROWS):
         rows = frame.iloc[first : first + _DIGESTED_ROWS].reset_index()
         digest.update(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())
     return digest.hexdigest()[:32]
-
-
-def safe_key(key: str) -> str:
-    """A key that MLflow accepts. One that had to change ends in a digest, so that two keys never merge."""
-    safe = "/".join(part.strip(".") or "_" for part in re.sub(r"[^\w\-. :/]", "_", key).split("/"))
-    if safe == key and len(key) <= 250:
-        return key
-    head, slash, last = safe.rpartition("/")
-    mark = hashlib.sha256(key.rpartition("/")[0].encode() if slash else key.encode()).hexdigest()[:4]
-    return f"{head[:150]}-{mark}/{last[:90]}" if slash else f"{last[:240]}-{mark}"
-
-
-def as_tags(values: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        key: (json.dumps(value) if isinstance(value, bool) else mask_secrets(str(value)))[:_LONGEST_VALUE]
-        for key, value in values.items()
-        if value is not None
-    }
 
 
 @contextmanager

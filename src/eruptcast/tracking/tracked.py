@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import pandas as pd
@@ -11,19 +12,40 @@ from eruptcast.config.core import Config
 from eruptcast.data.record import Record
 from eruptcast.reporting.pages import markdown_text
 from eruptcast.secrets import mask_secrets
+from eruptcast.tracking.keys import dotted
+from eruptcast.tracking.naming import check_site_name, run_name
 from eruptcast.tracking.runs import Run, start_run
+from eruptcast.tracking.server import ui_address
 from eruptcast.tracking.store import open_store
 
 _FORECAST_KEYS = ("site", "scales", "features", "model", "alerts", "validation", "seed")
+CONFIG, REPRODUCES = "config.yaml", "reproduces"
+_REPRODUCING: ContextVar[str | None] = ContextVar("reproducing", default=None)
+
+
+@contextmanager
+def reproducing(run_id: str) -> Iterator[None]:
+    """Runs that start in the block carry this id as the tag `reproduces`, and register no version."""
+    token = _REPRODUCING.set(run_id)
+    try:
+        yield
+    finally:
+        _REPRODUCING.reset(token)
 
 
 @contextmanager
 def tracked_run(
     command: str, config: Config, record: Record, name: str | None = None, omit: Collection[str] = ()
 ) -> Iterator[Run]:
-    """A run in the site's experiment. Its params are the forecast's settings and the command's own section."""
+    """A run in the site's experiment, by default named by the command and the settings that are not the defaults.
+
+    Its params are the forecast's settings and the command's own section, less the dotted keys in ``omit``.
+    """
+    check_site_name(record.name)
     tags = {"command": command, "site": record.name, "simulated": record.simulated, "credit": record.credit}
-    title = (name or command) + (" (simulated data)" if record.simulated else "")
+    title = (name or run_name(config, command)) + (" (simulated data)" if record.simulated else "")
+    if original := _REPRODUCING.get():
+        tags, title = tags | {REPRODUCES: original}, f"rerun of {title}"
     with open_store() as store, start_run(store, record.name, title, tags) as run:
         log_settings(run, config, command, omit)
         log_record(run, record, str(config.site.streams or config.site.waveforms or record.name))
@@ -31,18 +53,24 @@ def tracked_run(
 
 
 def log_settings(run: Run, config: Config, section: str = "", omit: Collection[str] = ()) -> None:
-    """As `config.yaml`, and as params, apart from the dotted keys in ``omit`` and those under them."""
-    flat = pd.json_normalize(config.model_dump(mode="json", include={*_FORECAST_KEYS, section})).iloc[0]
-    run.params({key: x for key, x in flat.items() if not f"{key}.".startswith(tuple(f"{one}." for one in omit))})
-    run.text("config.yaml", mask_secrets(config_yaml(config)))
+    """Log the settings as params, and all of them as the `config.yaml` that `reproduce` reads."""
+    params = dotted(config.model_dump(mode="json", include={*_FORECAST_KEYS, section}))
+    left_out = tuple(f"{key}." for key in omit)
+    run.params({key: value for key, value in params.items() if not f"{key}.".startswith(left_out)})
+    run.text(CONFIG, mask_secrets(config_yaml(config)))
 
 
 def log_record(run: Run, record: Record, source: str, prefix: str = "") -> None:
+    """Record each part of the record as an input, under a digest of its content."""
     if record.streams is not None:
         run.dataset(f"{prefix}streams", record.streams, source)
     if record.catalogue is not None:
         table = pd.DataFrame({"onset": record.catalogue.onsets, "end": record.catalogue.ends})
         run.dataset(f"{prefix}eruptions", table.set_index(["onset", "end"]), record.name)
+        if len(columns := pd.DataFrame(record.catalogue.columns)):
+            run.dataset(f"{prefix}eruption columns", columns.set_axis(record.catalogue.onsets), record.name)
+        if len(unobserved := record.catalogue.unobserved):
+            run.dataset(f"{prefix}unobserved", pd.DataFrame(unobserved, columns=["start", "end"]), record.name)
         if not prefix:
             run.table("data/eruptions.csv", table)
 
@@ -59,7 +87,6 @@ def about(record: Record) -> dict[str, Any]:
 
 
 def how_to_open(run: Run, config: Config) -> str:
-    page = f"#/experiments/{run.experiment_id}/runs/{run.run_id}"
-    if run.store.uri.startswith("http"):
-        return f"See it at {run.store.shown_uri.rstrip('/')}/{page}"
-    return f"To see it, run `eruptcast ui` and open http://127.0.0.1:{config.ui.port}/{page}"
+    """A sentence with the address of the run's page."""
+    page = f"{ui_address(run.store, config.ui)}/#/experiments/{run.experiment_id}/runs/{run.run_id}"
+    return f"See it at {page}" if run.store.is_server else f"To see it, run `eruptcast ui` and open {page}"

@@ -10,7 +10,6 @@ from eruptcast.tracking.runs import Run
 
 def train_in(tracked: Run, job: Job) -> dict[str, Any]:
     """All of `train` inside an open run. The model is registered last, so a failure leaves no version behind."""
-
     quality = log_quality(tracked, job.record, job.config)
     backtest = job.backtest(final=True)
     evidence = job.evaluate(backtest)
