@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tempfile
 
 import numpy as np
@@ -61,3 +63,15 @@ def test_an_account_with_no_writable_home_uses_a_private_folder(store, tmp_path,
     assert [run(), run()] == [(3, True), (3, False)]
     (tmp_path / f"eruptcast-kernels-{os.getuid()}").chmod(0o777)
     assert run() == (3, True)
+
+
+def test_another_process_loads_a_kernel_from_another_copy_and_writes_nothing_there(tmp_path):
+    script = f"import numpy as np\nfrom eruptcast.compiled import kernel\n{SOURCE.format(scale=3.0, offset=0)}\n"
+    script += "print(outer(2.0), sum(outer.stats.cache_hits.values()))"
+    printed = []
+    for copy in (tmp_path / "installed", tmp_path / "bundled"):
+        copy.mkdir()
+        (copy / "kernels.py").write_text(script)
+        printed.append(subprocess.check_output([sys.executable, copy / "kernels.py"], text=True).split())
+        assert [path.name for path in copy.iterdir()] == ["kernels.py"]
+    assert printed == [["3.0", "0"], ["3.0", "1"]]

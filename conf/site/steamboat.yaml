@@ -1,6 +1,7 @@
 # @package _global_
 # Steamboat Geyser, Yellowstone, over the period of doi:10.1029/2024JH000569.
 # Fetches station YNM from EarthScope and the major eruptions from GeyserTimes.
+# EarthScope does not allow polling: to monitor, add site.waveforms=SDS_ARCHIVE and site.inventory.
 site:
   name: steamboat
   tags: [geyser]

@@ -1,6 +1,6 @@
 # @package _global_
 # Whakaari / White Island, New Zealand, with its five eruptions of 2011 to 2019.
-# Fetches station WIZ from GeoNet.
+# Fetches station WIZ from GeoNet. It closed on 2023-12-01, so this preset cannot be monitored.
 site:
   name: whakaari
   tags: [phreatic]

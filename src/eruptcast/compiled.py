@@ -2,6 +2,8 @@
 
 Numba's own cache is keyed by a file's path and age, and misses a change in a callee. This one is keyed by
 what is compiled, so every copy of the package on a machine shares it and none needs to be writable.
+Numba has no public way to replace its cache, so the package's requirements cap its version. Run this module's
+tests before raising the cap.
 """
 
 import hashlib

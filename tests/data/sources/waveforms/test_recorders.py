@@ -127,6 +127,7 @@ def test_a_change_of_calib_leaves_no_step(run, tmp_path, kind):
     change = MIDNIGHT + 120
     for frame in (run(), run(start=change), run((LONG_AGO, change, 1e9), (change, None, 4e9))):
         assert_allclose(frame["rsam"], TONE_RSAM, rtol=0.01)
+    assert run(start=change).attrs["recipe"]["units"] == run().attrs["recipe"]["units"]
     with pytest.raises(UserError, match=r"calibration of XX.SIM..HHZ is 1 in .* and 0.25 in .*00:02 UTC"):
         run((LONG_AGO, None, 1e9))
 

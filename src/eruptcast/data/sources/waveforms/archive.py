@@ -66,12 +66,13 @@ class Archive:
             if name == self.channel:
                 for day in days_of((start, end)):
                     self._by_day[day].append((path, start, end))
-        self._headers = sorted(
+        headers = sorted(
             _Header(*held, path)
             for path, entry in self._entries.items()
             for held in entry["spans"].get(self.channel, ())
-            if held[0] < period[1] and held[1] > period[0]
         )
+        self._in_counts = headers[0].gain == 1  # Whatever the period, so that a model's units stay as files grow.
+        self._headers = [header for header in headers if header.start < period[1] and header.end > period[0]]
         self.extent = (self._headers[0].start, max(header.end for header in self._headers))
 
     def units(self, epochs: Sequence[Epoch]) -> str:
@@ -95,7 +96,7 @@ class Archive:
                 )
         if epochs:
             return "nm/s"
-        return "counts" if self._headers[0].gain == 1 else "counts times calib"
+        return "counts" if self._in_counts else "counts times calib"
 
     def batches(self, spans: dict[int, Span]) -> list[dict[int, Span]]:
         """All the days at once, as nothing has to be fetched."""

@@ -7,6 +7,7 @@ from eruptcast.compiled import kernel
 FILL = 2.0**31 - 1
 """Wave servers fill gaps with the ends of the 32-bit range."""
 INTERPOLATED = -1
+_LEAST_SQUARE_WAVE = 100  # counts; a dead channel flips by fewer
 
 
 @kernel
@@ -85,6 +86,8 @@ def is_clipped(samples: np.ndarray, i: int, longest: int, stop: int) -> bool:
             if low < value < high:
                 return False
     other_limit, swing = high if low > value else low, high - low
+    if swing == 0 and nearest > _LEAST_SQUARE_WAVE:  # so loud that no sample lies between the limits
+        swing = nearest
     # Zero is the commonest fill, and a limit only where the signal is held at its other limit too.
     if value == 0 and _count_holds(samples[first:end], other_limit, swing / 10) < 2:
         return False
