@@ -347,3 +347,18 @@ def test_a_closed_station_is_named(server, fetch):
     with pytest.raises(UserError, match="closed at 2021-03-01"):
         fetch(channel=CHANNEL)
     assert not server.waveform_requests
+
+
+def test_an_old_day_that_always_fails_does_not_hold_up_a_poll(server, fetch, monkeypatch):
+    add_days(server, 0, 1)
+    fetch(end=MIDNIGHT + 3 * 86_400)
+    add_days(server, 2)
+    answer = server.answer
+
+    def failing(path, query, request):
+        return (500, b"") if query["starttime"] < "2021-03-03" else answer(path, query, request)
+
+    monkeypatch.setattr(server, "answer", failing)
+    with polling() as notes:
+        assert fetch(end=MIDNIGHT + 3 * 86_400)["rsam"].count() == 6
+    assert "500" in notes[0]

@@ -67,9 +67,9 @@ class Archive:
                 for day in days_of((start, end)):
                     self._by_day[day].append((path, start, end))
         headers = sorted(
-            _Header(*held, path)
+            _Header(start, end, calib, gain, path)
             for path, entry in self._entries.items()
-            for held in entry["spans"].get(self.channel, ())
+            for start, end, calib, gain in entry["spans"].get(self.channel, ())
         )
         self._in_counts = headers[0].gain == 1  # Whatever the period, so that a model's units stay as files grow.
         self._headers = [header for header in headers if header.start < period[1] and header.end > period[0]]

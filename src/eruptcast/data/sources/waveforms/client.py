@@ -114,7 +114,7 @@ class Client:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_may_pass),
             stop=tenacity.stop_after_attempt(1 if self._polling else self._settings.retries + 1),
-            wait=lambda state: max(doubling(state), asked_wait_s(state.outcome and state.outcome.exception())),
+            wait=lambda state: max(doubling(state), asked_wait_s(state.outcome.exception() if state.outcome else None)),
             reraise=True,
         )
         try:

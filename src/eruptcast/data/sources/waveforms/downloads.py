@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import obspy
+
 from eruptcast.data.sources.polling import skipping_if_unwritable
 from eruptcast.data.sources.waveforms.channels import channel_name
 from eruptcast.data.sources.waveforms.days import date_of
@@ -116,7 +118,8 @@ class RawDay:
 
 def _held(records: bytes, channel: str) -> list[tuple[int, int, int]]:
     """The start, end and sampling step of each run of samples. A sample stands for half a step either side."""
-    held, traces = [], []
+    held = []
+    traces: list[obspy.Trace] = []
     with contextlib.suppress(Exception):  # ObsPy raises every kind. Records that make no sense fill no gap.
         traces, _ = read_traces(records, format="MSEED", headonly=True) if records else ([], None)
     for trace in traces:

@@ -73,6 +73,9 @@ class Service:
         numbers = list(spans)
         every = self._raw_days(list(spans.values()))
         self._silent_from = max((day.reached for day in every if day.size), default=0)
+        if is_polling() and self._silent_from:  # The newest data first, so that a bad old day cannot hold it up.
+            newest = [day for day in every if day.span[1] > self._silent_from]
+            self._update(newest[:_BATCH_DAYS], newest[_BATCH_DAYS:])
         for first in progress(range(0, len(numbers), _BATCH_DAYS), "Fetching days"):
             batch = {number: spans[number] for number in numbers[first : first + _BATCH_DAYS]}
             days = self._raw_days(list(batch.values()))

@@ -37,7 +37,7 @@ def mark_lines(samples: np.ndarray, edges: np.ndarray, length: int, marks: np.nd
 @kernel
 def _line_steps(samples: np.ndarray, i: int, length: int) -> tuple[float, float, float]:
     """The two sizes of step in a line that was rounded to counts, and their rounding error. NaN if it is no line."""
-    origin, last = np.float64(samples[i - 1]), np.float64(samples[i + length - 1])
+    origin, last = float(np.float64(samples[i - 1])), float(np.float64(samples[i + length - 1]))
     slack = max(abs(origin), abs(last)) * (2.5e-7 if np.float32(last) == last else 1e-12)
     if last % 1 == 0:
         slack = min(slack, 0.4)
