@@ -13,7 +13,7 @@ from eruptcast.reporting.backtest import backtest_figure, backtest_figures, back
 from eruptcast.reporting.pages import Section, markdown_table, render_study
 from eruptcast.reporting.report import forecast_report
 from eruptcast.reporting.summaries import alert_summary, hours_words
-from tests.commands.test_browser import page  # noqa: F401
+from tests.support.browser import page  # noqa: F401
 from tests.support.forecasts import HOUR, SCALES, forecast_table, mixture_table, reposes
 from tests.support.pages import assert_reads_well, page_faults
 
@@ -102,4 +102,4 @@ def test_alerts_are_counted_in_good_english(counts, words):
 def test_durations_and_tables_read_as_words():
     said = [hours_words(hours) for hours in (0.01, 0.4, 2.54, 47, 60, 1e7)]
     assert said == ["36 seconds", "24 minutes", "2.5 hours", "47 hours", "2.5 days", "1,141 years"]
-    assert markdown_table(pd.DataFrame({"a|b": [0.5]})) == "| a\\|b&emsp; |\n| :-- |\n| 0.500&emsp; |"
+    assert markdown_table(pd.DataFrame({"a|b": [0.5]})) == "| a\\|b |\n| :-- |\n| 0.500 |"

@@ -26,6 +26,8 @@ class Comparison:
     n_eruptions: int
     same_eruptions: bool
     """False if the two disagree on which times were pre-eruptive, as other catalogues or horizons do."""
+    n_disputed: int
+    """At how many times they disagree on that."""
     running_lead: pd.Series
     """By time, the part of the lead that had been earned by then."""
 
@@ -58,6 +60,7 @@ def compare_forecasts(
         [table[column].loc[times].to_numpy(float) for table in both] for column in ("label", "probability", CLIMATOLOGY)
     )
     same_eruptions = np.minimum(*labels).sum() >= _LABELS_AGREEING * np.maximum(*labels).sum()
+    n_disputed = int((labels[0] != labels[1]).sum())
     if not across_horizons:
         labels, references = [labels[0]] * 2, [(references[0] + references[1]) / 2] * 2
     cycles = (np.diff(labels[0], prepend=0) < 0).cumsum() if onsets is None else onsets.searchsorted(times)
@@ -76,5 +79,6 @@ def compare_forecasts(
         **interval("lead", draws[0] - draws[1]),
         n_eruptions=len(np.unique(cycles[labels[0] == 1])),
         same_eruptions=bool(same_eruptions),
+        n_disputed=n_disputed,
         running_lead=running_lead,
     )

@@ -7,6 +7,8 @@ from eruptcast.words import counted
 
 SIGNIFICANCE = 0.05
 FEWEST_TO_JUDGE = 5
+LEAK = "Not to be trusted: the data leaks the future."
+"""How the verdict on a leaking record begins."""
 _WORDS = {"renewal": "time since the last eruption"}
 
 
@@ -48,7 +50,7 @@ def verdict(
     )
     if "leak" in warnings:
         sentences = [
-            f"Not to be trusted: the data leaks the future. {warnings['leak']}",
+            f"{LEAK} {warnings['leak']}",
             f"These scores are therefore no evidence of skill (Brier skill {skill:.2f}; {figures}).",
         ]
     else:

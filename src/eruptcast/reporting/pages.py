@@ -61,8 +61,8 @@ def markdown_text(text: object) -> str:
 
 
 def markdown_table(frame: pd.DataFrame) -> str:
-    """A table whose columns stay apart in the MLflow UI, which gives cells no padding."""
-    rows = [[markdown_text(cell(value)) + "&emsp;" for value in row] for row in [frame.columns, *frame.to_numpy()]]
+    """A table in which every cell stays text."""
+    rows = [[markdown_text(cell(value)) for value in row] for row in [frame.columns, *frame.to_numpy()]]
     rows.insert(1, [":--"] * frame.shape[1])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 

@@ -11,21 +11,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from eruptcast.config.core import Config
+from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time
 from eruptcast.data.quality import Finding, inspect_record
 from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest, FoldResult
-from eruptcast.evaluation.evidence import Evidence, quick_metrics, scored_rows
+from eruptcast.evaluation.evidence import Evidence, quick_metrics
 from eruptcast.evaluation.importance import feature_importance
-from eruptcast.evaluation.metrics import reliability, threshold_table
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.forecasting.forecaster import Forecaster
 from eruptcast.parallel import progress
+from eruptcast.reporting.backtest import backtest_figures, backtest_tables
 from eruptcast.reporting.explanations import importance_figures
-from eruptcast.reporting.forecasts import close_up_figure, eruption_panels, timeline_figure
 from eruptcast.reporting.quality import quality_figures
 from eruptcast.reporting.report import Report, comparison, render_report
-from eruptcast.reporting.scores import calibration_figure, ppv_figure, roc_figure
 from eruptcast.reporting.style import attribute
 from eruptcast.result import Table
 from eruptcast.tracking.features import log_features
@@ -66,26 +65,16 @@ def log_figures(run: Run, record: Record, figures: Mapping[str, Figure]) -> dict
 
 
 def log_scores(
-    run: Run, record: Record, table: pd.DataFrame, evidence: Evidence, onsets: pd.DatetimeIndex, scales: Scales
+    run: Run, record: Record, table: pd.DataFrame, evidence: Evidence, catalogue: Catalogue, scales: Scales
 ) -> tuple[dict[str, float], dict[str, bytes]]:
     """Log any out-of-sample forecast with its scores. Returns all the metrics, and the figures."""
-    scored = scored_rows(table)
-    labels, probability = scored["label"].to_numpy(), scored["probability"].to_numpy()
     run.table("forecast.parquet", table.assign(simulated=True) if record.simulated else table)
     if record.credit:
         run.text("forecast.parquet.attribution.txt", record.credit + "\n")
-    run.table("tables/eruptions.csv", evidence.outcomes)
-    run.table("tables/reliability.csv", reliability(labels, probability))
-    run.table("tables/thresholds.csv", threshold_table(labels, probability.round(3)))
+    for name, frame in backtest_tables(table, evidence).items():
+        run.table(name, frame)
     log_verdict(run, record, evidence.verdict)
-    figures = {
-        "timeline": timeline_figure(table, onsets, scales),
-        "eruptions": eruption_panels(table, evidence.outcomes, scales),
-        "close_up": close_up_figure(table, onsets, scales),
-        "roc": roc_figure(scored, evidence.metrics),
-        "calibration": calibration_figure(scored),
-        "ppv": ppv_figure(scored),
-    }
+    figures = backtest_figures(table, catalogue, scales, evidence)
     return log_metrics(run, evidence.metrics), log_figures(run, record, figures)
 
 
@@ -103,7 +92,7 @@ def log_backtest(
     if data.inputs.columns:
         tasks.insert(0, partial(log_features, run, data.times, data.inputs.columns, data.inputs.values))
     with _meanwhile(tasks):
-        metrics, images = log_scores(run, record, backtest.table, evidence, data.catalogue.onsets, data.scales)
+        metrics, images = log_scores(run, record, backtest.table, evidence, data.catalogue, data.scales)
         if importance := feature_importance(backtest):
             run.table("tables/features.csv", importance.features)
             run.table("tables/feature_groups.csv", importance.groups)

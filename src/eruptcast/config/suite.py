@@ -1,0 +1,84 @@
+"""A suite: a CSV file with a row for each site, whose columns are keys."""
+
+import csv
+import io
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from eruptcast.config.compose import compose, with_values
+from eruptcast.config.core import Config
+from eruptcast.errors import UserError
+
+_PATH_KEYS = tuple(f"site.{key}" for key in ("streams", "eruptions", "events", "unobserved", "waveforms", "inventory"))
+_MOST_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class SuiteRow:
+    """A site's settings, or the reason that its row cannot be read."""
+
+    label: str
+    config: Config | None
+    error: str | None = None
+
+
+def read_suite(path: str | Path, base: Config) -> list[SuiteRow]:
+    """``base`` with each row's cells laid over it. A blank cell changes nothing, and paths are relative to the file."""
+    file = Path(path).expanduser().resolve()
+    keys, *lines = _cells(file)
+    rows = []
+    for number, line in enumerate(lines, 2):
+        given = {key: text for key, text in zip(keys, line, strict=False) if text}
+        if not any(line):
+            continue
+        label = given.get("site.name", f"row {number}")
+        try:
+            if any(line[len(keys) :]) or "" in given:
+                raise UserError(f'Row {number} has a cell under no key. Put a list in quotes, as in "[a,b]".')
+            rows.append(SuiteRow(label, _row_config(base, given, file.parent)))
+        except UserError as error:
+            rows.append(SuiteRow(label, None, str(error)))
+    if not rows:
+        raise UserError(f"{file} lists no site. It needs a header of keys, such as site.eruptions, and a row for each.")
+    return rows
+
+
+def _cells(file: Path) -> list[list[str]]:
+    if not file.is_file() or file.stat().st_size > _MOST_BYTES:
+        raise UserError(f"suite={file} is not a CSV file of under 1 MB, with a row for each site")
+    try:
+        text = file.read_text(encoding="utf-8-sig").strip()
+        delimiter = max(",;\t", key=text.partition("\n")[0].count)  # no key holds one of these
+        lines = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+    except (UnicodeDecodeError, csv.Error):
+        raise UserError(f"{file} is not a CSV file in UTF-8. Save it as one.") from None
+    cells = [[cell.strip() for cell in line] for line in lines] or [[]]
+    if repeated := [key for key in cells[0] if key and cells[0].count(key) > 1]:
+        raise UserError(f"{file} has two columns named {repeated[0]}")
+    return cells
+
+
+def _row_config(base: Config, given: dict[str, str], folder: Path) -> Config:
+    """The cells are read as the command line would read them, so presets, lists and mappings all work."""
+    typed = compose(type(base), [f"{key}={text}" for key, text in given.items()]).model_dump(mode="json")
+    changes = {key: reduce(lambda node, part: node[part], key.split("."), typed) for key in given}
+    for key in changes.keys() & _PATH_KEYS:
+        if not (key == "site.eruptions" and isinstance(changes[key], list)):  # a list of onset times
+            changes[key] = _within(folder, changes[key])
+    if typed["site"]["simulation"] is None:
+        changes["site.simulation"] = None
+    elif (
+        not any(key.startswith("site.simulation") or key in ("site", "seed") for key in given) and base.site.simulation
+    ):
+        raise UserError("The row names no data. Give it site.eruptions, or a key of site.simulation.")
+    return with_values(base, changes)
+
+
+def _within(folder: Path, paths: Any) -> Any:
+    if isinstance(paths, dict):
+        return {station: _within(folder, value) for station, value in paths.items()}
+    if isinstance(paths, list):
+        return [_within(folder, value) for value in paths]
+    return paths and str(folder / Path(paths).expanduser())
