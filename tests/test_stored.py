@@ -1,6 +1,5 @@
 """What each released format stored still opens, and gives the same answers. The samples are of simulated data."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +7,6 @@ import pytest
 
 from eruptcast import load_forecaster
 from eruptcast.forecasting import storage
-from eruptcast.monitoring import forecast_log as ledger
 
 STORED = Path(__file__).parent / "stored"
 
@@ -18,8 +16,7 @@ def named(pattern):
 
 
 def test_every_format_has_its_samples():
-    for pattern, latest in (("hybrid", storage.FORMAT_VERSION), ("monitor", ledger.FORMAT_VERSION)):
-        assert all((STORED / f"format_{number}" / pattern).is_dir() for number in range(1, latest + 1))
+    assert all((STORED / f"format_{number}" / "hybrid").is_dir() for number in range(1, storage.FORMAT_VERSION + 1))
 
 
 @named("*/*/model.json")
@@ -29,14 +26,3 @@ def test_a_stored_model_forecasts_as_it_did(path):
     assert (expected["status"] == "ok").any()
     table = table[expected.columns].tail(len(expected)).reset_index(drop=True)
     pd.testing.assert_frame_equal(table, expected, check_dtype=False, rtol=1e-6)
-
-
-@named("*/monitor/forecasts.db")
-def test_a_monitors_record_opens_whole(path, tmp_path):
-    shutil.copy(path, tmp_path)
-    with ledger.open_ledger(tmp_path) as record:
-        rows = record.forecasts()
-    expected = pd.read_csv(path.with_name("expected.csv"), parse_dates=["time"])
-    columns = ["role", "time", "version", "probability", "status"]
-    assert len(expected) > 10
-    pd.testing.assert_frame_equal(rows[columns], expected[columns], check_dtype=False)

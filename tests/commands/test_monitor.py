@@ -1,139 +1,72 @@
-import json
+"""The command, on a simulated geyser. The parts of the monitor are tested in tests/monitoring."""
+
+import signal
 import sqlite3
-import threading
-import time
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from eruptcast.monitoring.forecast_log import open_ledger
-from tests.commands.test_promote import another_version
+from eruptcast.monitoring.forecast_log import open_log
+from tests.support.live import DAY, ISO, LIVE, OUTPUT, ROW, START, STEP, live, recorded, status, webhook  # noqa: F401
 from tests.support.processes import ERUPTCAST, running, wait_until
-
-LIVE = ["site.streams=live.csv", "site.eruptions=eruptions.csv", "site.name=kilauea", "output=live"]
-
-
-@pytest.fixture
-def feed(kilauea, cli, data):
-    """Promote the model, and return a function that writes the record as it stood at a time."""
-    cli("promote")
-
-    def grow(until):
-        for target, name in (("eruptions.csv", "eruptions"), ("live.csv", "streams")):
-            table = pd.read_csv(data / f"kilauea_2018/{name}.csv")
-            table[pd.to_datetime(table.iloc[:, 0], utc=True) < pd.Timestamp(until)].to_csv("next", index=False)
-            Path("next").replace(target)
-
-    return grow
-
-
-@pytest.fixture
-def webhook(monkeypatch):
-    """The titles that a loopback webhook has accepted. It refuses all while its `down` is set."""
-
-    class Received(list):
-        down = False
-
-    received = Received()
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            received.extend([] if received.down else [message["title"].partition(": ")[2]])
-            self.send_response(500 if received.down else 200)
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setenv("ERUPTCAST_NOTIFY", f"json://127.0.0.1:{server.server_port}/hidden-token")
-        yield received
-        server.shutdown()
-
-
-def recorded():
-    with closing(sqlite3.connect("live/forecasts.db", timeout=60)) as database:
-        return pd.read_sql("SELECT * FROM forecasts WHERE status != 'stale'", database)
 
 
 def once(cli, now, *more, **options):
-    return cli("monitor", *LIVE, "monitor.once=true", f"monitor.now={now}", *more, **options)
+    return cli("monitor", *LIVE, "monitor.once=true", f"monitor.now={now:{ISO}}", *more, **options)
 
 
-def test_piece_by_piece_with_kills_gives_exactly_the_batch_forecasts(feed, cli, kilauea_site, tmp_path):
-    cli("predict", "model_uri=models:/kilauea@champion", *kilauea_site, "output=batch.parquet")
-    ends = pd.date_range("2018-06-05 03:20Z", "2018-08-01 17:40Z", periods=9).floor("10min")
-    rng = np.random.default_rng(0)
-    loop = [*ERUPTCAST, "monitor", *LIVE, "monitor.every=1s", "monitor.start=2018-06-01"]
-    for first, second, third in zip(ends[::3], ends[1::3], ends[2::3], strict=True):
-        feed(first)
-        with running(loop, tmp_path) as process:
-            for end, following in ((first, second), (second, third)):
-                last = f"{end.floor('h'):%Y-%m-%dT%H:%M:%SZ}"
-                wait_until(lambda: Path("live/status.html").exists() and last in set(recorded()["time"]), process)  # noqa: B023
-                feed(following)
-            time.sleep(rng.uniform(0, 2))
-    result = cli("monitor", *LIVE, "monitor.once=true")
-    assert result["status"] == "stale" and "NO CURRENT FORECAST" in Path("live/status.html").read_text()
-    batch, live = pd.read_parquet("batch.parquet"), recorded()
-    batch = batch[batch["time"].between(pd.Timestamp("2018-06-01", tz="UTC"), ends[-1])]
-    assert list(pd.to_datetime(live["time"])) == list(batch["time"])
-    np.testing.assert_array_equal(live["probability"], batch["probability"])
-    with closing(sqlite3.connect("live/forecasts.db")) as database, pytest.raises(sqlite3.IntegrityError):
+def test_a_replay_in_pieces_gives_the_rows_of_predict(live, cli):  # noqa: F811
+    live.grow(START + 9 * DAY)
+    cli("predict", "model_uri=models:/geyser@champion", *LIVE[:2], "output=batch.parquet")
+    for days in (1, 4, 9):
+        result = once(cli, START + days * DAY, f"monitor.start={START:{ISO}}")
+    batch, rows = pd.read_parquet("batch.parquet").query("time >= @START"), pd.read_csv(result["forecasts"])
+    assert list(pd.to_datetime(rows["time"])) == list(batch["time"]) == list(recorded()["time"])
+    np.testing.assert_allclose(rows["probability"], batch["probability"], rtol=1e-9)
+    assert set(rows["horizon"]) == {"18h"} and rows["replay"].all() and rows["simulated"].all()
+    assert result["latest"]["probability"] == status()["forecast"]["probability"] == recorded()["probability"].iloc[-1]
+    assert not any(name.startswith("prospective/") for name in result["metrics"]["champion"])
+    with closing(sqlite3.connect(result["record"])) as database, pytest.raises(sqlite3.IntegrityError):
         database.execute("UPDATE forecasts SET probability = 0")
 
 
-def test_alerts_and_outages_go_out_once_each(feed, cli, webhook):
-    def at(now, data_until=None):
-        feed(data_until or now)
-        before = len(webhook)
-        once(cli, now)
-        return webhook[before:]
-
-    assert at("2018-07-20T05:00Z") == []
-    assert at("2018-07-21T18:00Z") == ["ALERT"] and at("2018-07-21T18:00Z") == []
-    assert "ALERT." in Path("live/status.html").read_text()
-    assert at("2018-07-22T01:00Z", data_until="2018-07-21T18:00Z") == ["no current forecast"]
-    assert "which stays open" in Path("live/status.html").read_text()
-    webhook.down = True
-    assert at("2018-07-22T12:00Z") == []
-    webhook.down = False
-    assert at("2018-07-22T12:00Z") == ["alert closed", "data is current again"] and at("2018-07-22T12:00Z") == []
-    assert not any(b"hidden-token" in path.read_bytes() for path in Path().rglob("*") if path.is_file())
-
-
-def test_it_shadows_the_challenger_follows_the_champion_and_outlives_the_store(feed, cli, tmp_path):
-    feed("2018-07-20T09:00Z")
-    once(cli, "2018-07-20T05:00Z")
-    another_version()
-    once(cli, "2018-07-20T06:00Z")
-    cli("promote")
-    assert "drift/max" in once(cli, "2018-07-20T07:00Z")["metrics"]["champion"]
-    Path("mlruns").rename("gone")
-    assert once(cli, "2018-07-20T08:00Z")["status"] == "ok"
-    rows = [(row.role, row.time[11:13], row.version) for row in recorded().itertuples()]
-    assert rows == [
-        ("champion", "05", 1),
-        ("champion", "06", 1),
-        ("challenger", "06", 2),
-        *[("champion", h, 2) for h in ("07", "08")],
-    ]
-    assert "registry could not be followed" in Path("live/status.html").read_text()
-    with open_ledger(tmp_path / "live"):
-        assert "Another monitor" in once(cli, "2018-07-20T09:00Z", exit_code=2)
-
-
-def test_a_half_written_line_or_a_broken_file_gives_no_forecast(feed, cli):
-    feed("2018-07-20T05:00Z")
-    once(cli, "2018-07-20T05:00Z")
-    feed("2018-07-20T06:00Z")
-    Path("live.csv").write_text(Path("live.csv").read_text()[:-2])
-    assert once(cli, "2018-07-20T06:00Z")["new_rows"] == 0
+def test_a_monitor_that_is_set_up_wrongly_is_refused_and_one_that_has_worked_exits_1(live, cli):  # noqa: F811
+    assert "eruptions.csv" in once(cli, START, exit_code=2)
+    live.grow(START)
+    once(cli, START)
+    with open_log(OUTPUT):
+        assert "Another monitor" in once(cli, START, exit_code=2)
+    assert "holds the record of geyser" in once(cli, START, "site.name=other", exit_code=2)
     Path("live.csv").unlink()
-    assert "cannot be used" in once(cli, "2018-07-20T06:05Z", exit_code=1)["problem"]
+    result = once(cli, START + ROW, exit_code=1)
+    assert "cannot be used" in result["problem"] and (result["status"], result["events"]) == ("ok", [])
+    result = once(cli, START + 3 * STEP, exit_code=1)
+    assert (result["status"], result["latest"], result["events"][0]["kind"]) == ("stale", None, "outage")
+
+
+def test_a_test_message_needs_no_model_and_says_who_took_it(cli, webhook, monkeypatch):  # noqa: F811
+    assert cli("monitor", "monitor.test_message=true")["recipients"] == {"URL 1 (JSON)": "delivered"}
+    assert webhook.titles == ["test message"] and not list(Path().iterdir())
+    webhook.refuses = lambda message: True
+    assert cli("monitor", "monitor.test_message=true", exit_code=1)["recipients"] == {"URL 1 (JSON)": "not delivered"}
+    monkeypatch.delenv("ERUPTCAST_NOTIFY")
+    assert "nobody to send to" in cli("monitor", "monitor.test_message=true", exit_code=2)
+
+
+def test_the_loop_beats_and_announces_its_stop_and_its_restart(live, cli, webhook, tmp_path):  # noqa: F811
+    live.grow(START)
+    heartbeat = {"ERUPTCAST_HEARTBEAT": f"http://{webhook.address}"}
+    with running([*ERUPTCAST, "monitor", *LIVE, "monitor.every=1s"], tmp_path, **heartbeat) as process:
+        wait_until(lambda: webhook.beats >= 2, process)
+        live.grow(START + DAY)
+        wait_until(lambda: len(recorded()) == 13, process)
+        process.send_signal(signal.SIGTERM)
+        process.wait(120)
+    assert "was stopped" in status()["problem"]
+    cli("monitor", *LIVE, "monitor.once=true")
+    told = [title for title in webhook.titles if "alert" not in title.lower()]
+    assert told == ["no current forecast", "the monitor has stopped", "the monitor is running again"]
+    assert not any(b"hidden-token" in path.read_bytes() for path in Path().rglob("*") if path.is_file())

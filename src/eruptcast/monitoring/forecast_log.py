@@ -1,119 +1,199 @@
 """The durable record of a monitor: a SQLite file that takes new rows and refuses to change old ones.
 
 A pass's forecasts, the messages that they call for and the state after them go in as one transaction, so a kill
-at any moment loses none of them and repeats none.
+at any moment loses none of them and repeats none. While the file cannot be written, the log lives in memory.
 """
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from eruptcast.errors import UserError
 from eruptcast.monitoring.events import Event
+from eruptcast.monitoring.faults import keep_aside
+from eruptcast.monitoring.log_format import FORMAT_VERSION, upgrade
+from eruptcast.monitoring.rows import STALE, Row, iso
+from eruptcast.monitoring.state import State
 
-FORMAT_VERSION = 1
-STALE = "stale"
-_COLUMNS = ("role", "time", "issued_at", "data_age_s", "version", "probability", "status", "alert")
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE forecasts (role TEXT NOT NULL, time TEXT NOT NULL, issued_at TEXT NOT NULL, data_age_s REAL,
-    version INTEGER, probability REAL, status TEXT NOT NULL, alert INTEGER NOT NULL, more TEXT NOT NULL);
-CREATE UNIQUE INDEX once ON forecasts (role, time, status = '{STALE}');
-CREATE TRIGGER never_changed BEFORE UPDATE ON forecasts BEGIN SELECT RAISE(ABORT, 'forecasts are final'); END;
-CREATE TRIGGER never_deleted BEFORE DELETE ON forecasts BEGIN SELECT RAISE(ABORT, 'forecasts are final'); END;
-CREATE TABLE events (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, time TEXT NOT NULL, title TEXT, body TEXT);
-CREATE TABLE undelivered (event INTEGER NOT NULL, target TEXT NOT NULL, PRIMARY KEY (event, target));
-CREATE TABLE state (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
-"""
+COLUMNS = (
+    *("role", "time", "issued_at", "data_age_s", "version", "probability", "status", "alert"),
+    *("horizon", "reason", "revision"),
+)
+"""Those that every row has a place for. The others are kept together, as JSON."""
+_LOCKED_WAIT_S = 10
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Ledger:
-    connection: sqlite3.Connection
+class ForecastLog:
+    """A monitor's forecasts, messages and state. Get one from `open_log`."""
 
-    def state(self) -> dict[str, Any]:
-        return {key: json.loads(value) for key, value in self.connection.execute("SELECT key, value FROM state")}
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.unsaved: str | None = None
+        """Why the file cannot be written, for as long as the log is held in memory."""
+        self._lock = threading.Lock()
+        self._connection = _connect(path)
+        try:
+            self._prepare()
+        except sqlite3.DatabaseError as error:
+            self.start_afresh(error)
 
-    def last_time(self, role: str) -> pd.Timestamp | None:
-        """Of the last forecast. Rows that only report stale data hold no later one back."""
-        query = "SELECT time FROM forecasts WHERE role = ? AND status != ? ORDER BY time DESC LIMIT 1"
-        found = self.connection.execute(query, (role, STALE)).fetchone()
-        return found and pd.Timestamp(found[0])
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        """The result of a SELECT."""
+        return self._connection.execute(sql, values).fetchall()
+
+    def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Do some work as one transaction: in the file if it can be written, and otherwise in memory."""
+        with self._lock:
+            try:
+                with self._connection:
+                    return work(self._connection)
+            except sqlite3.OperationalError as error:
+                memory = _connect(":memory:")
+                self._connection.backup(memory, progress=_unless_busy)
+                self._connection.close()
+                self._connection, self.unsaved = memory, str(error)
+                with memory:
+                    return work(memory)
+
+    def save(self) -> None:
+        """Move a log that is held in memory back to its file, if that can be written again."""
+        if self.unsaved:
+            try:
+                with closing(_connect(self.path)) as file:
+                    self._connection.backup(file, progress=_unless_busy)
+                self._connection, self.unsaved = _connect(self.path), None
+            except sqlite3.OperationalError as error:
+                self.unsaved = str(error)
+
+    def start_afresh(self, error: sqlite3.DatabaseError) -> None:
+        """If ``error`` means that the file is damaged, keep it under another name and begin an empty one."""
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise error
+        self.close()
+        keep_aside(self.path)
+        self._connection, self.unsaved = _connect(self.path), None
+        self._prepare()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def state(self) -> State:
+        """The state after the last transaction."""
+        return State(**{key: json.loads(value) for key, value in self.query("SELECT key, value FROM state")})
 
     def append(
         self,
-        rows: Sequence[Mapping[str, Any]] = (),
+        rows: Sequence[Row] = (),
         events: Sequence[Event] = (),
-        targets: Sequence[str] = (),
-        state: Mapping[str, Any] | None = None,
+        recipients: Sequence[str] = (),
+        state: State | None = None,
     ) -> int:
-        """Returns how many rows were new."""
-        with self.connection as database:
-            insert = f"INSERT INTO forecasts VALUES ({'?, ' * len(_COLUMNS)}?) ON CONFLICT DO NOTHING"
+        """Add rows, and events that are owed to ``recipients``, and store the state. Returns how many rows were new."""
+        insert = (
+            f"INSERT INTO forecasts ({', '.join(COLUMNS)}, more) VALUES ({'?, ' * len(COLUMNS)}?) "
+            "ON CONFLICT DO NOTHING"
+        )
+        values = [(key, json.dumps(value)) for key, value in (state.model_dump(mode="json") if state else {}).items()]
+
+        def work(database: sqlite3.Connection) -> int:
             added = database.executemany(insert, map(_stored, rows)).rowcount
             for event in events:
-                values = (event.kind, _plain(event.time), event.title, event.body)
-                number = database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", values).lastrowid
-                database.executemany("INSERT INTO undelivered VALUES (?, ?)", [(number, to) for to in targets])
-            changes = [(key, json.dumps(value)) for key, value in (state or {}).items()]
-            database.executemany("INSERT OR REPLACE INTO state VALUES (?, ?)", changes)
-        return max(added, 0)
+                fields = (event.kind, iso(event.time), event.title, event.body)
+                number = database.execute("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", fields).lastrowid
+                owed = [(number, recipient) for recipient in recipients]
+                database.executemany("INSERT INTO undelivered (event, target) VALUES (?, ?)", owed)
+            database.executemany(
+                "INSERT INTO state VALUES (?, ?) "
+                "ON CONFLICT (key) DO UPDATE SET value = excluded.value WHERE value != excluded.value",
+                values,
+            )
+            return max(added, 0)
 
-    def forecasts(self) -> pd.DataFrame:
-        """Every row, in the order of writing."""
-        table = pd.read_sql("SELECT * FROM forecasts ORDER BY rowid", self.connection)
-        more = pd.DataFrame(map(json.loads, table.pop("more")))
-        times = {name: pd.to_datetime(table[name], utc=True).dt.as_unit("ns") for name in ("time", "issued_at")}
-        types = {"probability": float, "data_age_s": float, "alert": bool, "version": "Int64"}
-        return table.assign(**times).astype(types).join(more)
+        return self.write(work)
 
-    def events(self, latest: int) -> pd.DataFrame:
-        return pd.read_sql("SELECT time, title FROM events ORDER BY id DESC LIMIT ?", self.connection, params=[latest])
+    def size(self) -> int:
+        """The number of rows."""
+        return int(self.query("SELECT coalesce(max(rowid), 0) FROM forecasts")[0][0])
 
-    def undelivered(self, target: str) -> list[tuple[int, str, str, str]]:
-        """The number, kind, title and body of each message that a target has yet to get, oldest first."""
-        query = "SELECT id, kind, title, body FROM events JOIN undelivered ON id = event WHERE target = ? ORDER BY id"
-        return self.connection.execute(query, (target,)).fetchall()
+    def rows(self, after: int = 0) -> list[Row]:
+        """The rows that follow the first ``after``, in the order of writing."""
+        return self._select("rowid > ? ORDER BY rowid", after)
 
-    def delivered(self, event: int, target: str) -> None:
-        with self.connection as database:
-            database.execute("DELETE FROM undelivered WHERE event = ? AND target = ?", (event, target))
+    def rows_since(self, role: str, start: datetime) -> list[Row]:
+        """A role's forecasts from a time on, in time order."""
+        return self._select("role = ? AND time >= ? AND status != ? ORDER BY time, revision", role, iso(start), STALE)
+
+    def last_row(self, role: str, *, on_grid: bool = False) -> Row | None:
+        """A role's latest forecast. With ``on_grid``, leave out those that were issued between the regular ones."""
+        condition = "role = ? AND status != ?" + " AND revision = 0" * on_grid
+        return next(iter(self._select(f"{condition} ORDER BY time DESC, revision DESC LIMIT 1", role, STALE)), None)
+
+    def version_table(self, version: int) -> pd.DataFrame:
+        """A version's regular forecasts, in either role."""
+        return pd.DataFrame(self._select("version = ? AND status != ? AND revision = 0", version, STALE))
+
+    def events(self, most: int, kinds: Sequence[str] = ()) -> list[Event]:
+        """The latest events, of some kinds or of all, newest first."""
+        condition = f"WHERE kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        found = self.query(
+            f"SELECT kind, time, title, body FROM events {condition} ORDER BY id DESC LIMIT ?", *kinds, most
+        )
+        return [Event(kind, datetime.fromisoformat(time), title, body) for kind, time, title, body in found]
+
+    def _select(self, condition: str, *values: Any) -> list[Row]:
+        rows = []
+        for *fixed, more in self.query(f"SELECT {', '.join(COLUMNS)}, more FROM forecasts WHERE {condition}", *values):
+            row = dict(zip(COLUMNS, fixed, strict=True)) | json.loads(more)
+            rows.append(
+                {name: value for name, value in row.items() if value is not None} | {"alert": bool(row["alert"])}
+            )
+        return rows
+
+    def _prepare(self) -> None:
+        version = self.query("PRAGMA user_version")[0][0]
+        if version > FORMAT_VERSION:
+            raise UserError(f"{self.path} is in format {version}, from a later eruptcast. Upgrade this one.")
+        if version < FORMAT_VERSION:
+            self.write(lambda database: upgrade(database, version, self.path.parent))
 
 
 @contextmanager
-def open_ledger(folder: Path) -> Iterator[Ledger]:
-    """For one monitor at a time."""
+def open_log(folder: Path) -> Iterator[ForecastLog]:
+    """The log in a folder, created or upgraded as need be, for one monitor at a time."""
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "forecasts.db"
+    path, lock = folder / "forecasts.db", FileLock(folder / ".lock", timeout=0)
     try:
-        with FileLock(folder / ".lock", timeout=0), closing(sqlite3.connect(path, timeout=60)) as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise UserError(f"{path} is in format {version}, from a later eruptcast. Upgrade this one.")
-            if version == 0:
-                connection.executescript(_SCHEMA)
-            yield Ledger(connection)
+        lock.acquire()
     except Timeout:
         raise UserError(f"Another monitor is writing to {folder}. Stop it, or choose another output.") from None
+    try:
+        with closing(ForecastLog(path)) as log:
+            yield log
     except sqlite3.Error as error:
-        raise UserError(f"The record {path} cannot be written: {error}. Nothing in it was changed.") from None
+        raise UserError(f"The record {path} cannot be used: {error}. Nothing in it was changed.") from None
+    finally:
+        lock.release()
 
 
-def _stored(row: Mapping[str, Any]) -> tuple[Any, ...]:
-    values = {name: _plain(value) for name, value in row.items()}
-    return (*(values.pop(name, None) for name in _COLUMNS), json.dumps(values))
+def _connect(path: Path | str) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=_LOCKED_WAIT_S, check_same_thread=False)
 
 
-def _plain(value: Any) -> Any:
-    if pd.isna(value):
-        return None
-    return f"{value:%Y-%m-%dT%H:%M:%SZ}" if isinstance(value, pd.Timestamp) else value
+def _unless_busy(status: int, _remaining: int, _total: int) -> None:
+    """A backup would otherwise wait for ever for a reader to let go."""
+    if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        raise sqlite3.OperationalError("database is locked")
+
+
+def _stored(row: Row) -> tuple[Any, ...]:
+    values = {"revision": 0, **row}
+    return (*(values.pop(name, None) for name in COLUMNS), json.dumps(values))

@@ -1,94 +1,112 @@
-"""The duty officer's page."""
+"""Write the duty officer's page, status.json beside it, and the overview of the sites around it."""
 
-import io
+import json
+import math
 import secrets
-from dataclasses import dataclass
-from datetime import timedelta
+import time
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-import pandas as pd
+import jinja2
+from filelock import FileLock
 
-from eruptcast.data.record import Record
-from eruptcast.forecasting.table import OK
-from eruptcast.monitoring.events import age_words
-from eruptcast.reporting.pages import render_page
-from eruptcast.reporting.style import COLOURS, attribute, date_axis, mark_onsets, new_figure, plain
+from eruptcast.config.base import parse_duration
+from eruptcast.files import replacing
+from eruptcast.forecasting.table import ERUPTING
+from eruptcast.monitoring import chart
+from eruptcast.monitoring.forecast_log import ForecastLog
+from eruptcast.monitoring.rows import CHAMPION, iso, percent, utc_words, why_not_ok
+from eruptcast.monitoring.status import ALERT, NO_ALERT, NO_FORECAST, STATUS_FORMAT, Standing, build_status
+from eruptcast.secrets import mask_secrets
+from eruptcast.words import counted, duration_words
 
-_STEPS_SHOWN, _MOST_STREAMS, _MOST_POINTS = 168, 6, 3000
-
-
-@dataclass(frozen=True, eq=False)
-class Status:
-    record: Record
-    now: pd.Timestamp
-    replay: bool
-    valid_for: timedelta
-    step: timedelta
-    problem: str | None
-    """Why there is no current forecast, if the data is stale or cannot be read."""
-    data_age: timedelta | None
-    champion: pd.DataFrame
-    challenger: pd.DataFrame
-    context: str
-    alert_open: bool
-    drivers: pd.DataFrame | None
-    events: pd.DataFrame
-    notes: list[str]
+OVERVIEW = "overview.html"
+_GENERATOR = '<meta name="generator" content="eruptcast">'
+_ORDER = (ALERT, ERUPTING, NO_FORECAST, NO_ALERT)
 
 
-def render_status(status: Status) -> str:
-    return render_page(
-        "status.html",
-        title=status.record.name,
-        simulated=status.record.simulated,
-        credit=status.record.credit,
-        status=status,
-        latest=_current(status.champion, status),
-        shadow=_current(status.challenger, status),
-        data_age="unknown" if status.data_age is None else age_words(status.data_age),
-        expires_ms=int((pd.Timestamp.now("UTC") + status.valid_for).timestamp() * 1000),
-        nonce=secrets.token_hex(8),
-        image=_recent(status),
+def write_status(folder: Path, standing: Standing, log: ForecastLog) -> None:
+    """Replace status.json and status.html, each whole or not at all."""
+    status = mask_secrets(build_status(standing, log))
+    status["clock_offset_s"] = round(standing.now.timestamp() - time.time()) if standing.replay else 0
+    _write(folder / "status.json", json.dumps(status, indent=1, allow_nan=False))
+    _write(folder / "status.html", _render("status.html", status=status, chart=_charts(standing, log)))
+
+
+def write_overview(parent: Path) -> Path | None:
+    """List the monitors whose folders lie in ``parent``, if there are several. Nobody else's file is replaced."""
+    folders, page = [path.parent for path in parent.glob("*/status.json")], parent / OVERVIEW
+    folders = [folder for folder in folders if (folder / "forecasts.db").exists()]
+    if len(folders) < 2 and not page.exists():
+        return None
+    with FileLock(parent / ".overview.lock", timeout=10):
+        if page.exists() and _GENERATOR.encode() not in page.read_bytes():
+            return None
+        sites = [site for site in map(_listed_site, folders) if site]
+        sites.sort(key=lambda site: (not site["alert_since"], _ORDER.index(site["state"]), site["site"]))
+        _write(page, _render(OVERVIEW, sites=sites))
+    return page
+
+
+def driver_words(driver: dict[str, Any]) -> str:
+    """How much a driver counts for, without its unit's jargon."""
+    effect, unit = driver["effect"], driver["unit"]
+    if unit == "log odds":
+        return f"{'raises' if effect > 0 else 'lowers'} the odds by a factor of {math.exp(min(abs(effect), 14)):,.1f}"
+    if unit == "share of votes":
+        return f"turns {abs(effect):.0%} of the votes {'towards' if effect > 0 else 'away from'} an eruption"
+    if unit == "training ranges beyond":
+        return f"is {'above' if effect > 0 else 'below'} anything in training"
+    return f"{'raises' if effect > 0 else 'lowers'} the chance ({effect:+.2g} {unit})"
+
+
+def _listed_site(folder: Path) -> dict[str, Any] | None:
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        status = json.loads((folder / "status.json").read_text(encoding="utf-8"))
+        if status["format"] == STATUS_FORMAT:
+            return dict(status, link=f"./{quote(folder.name)}/status.html")
+    return None
+
+
+def _charts(standing: Standing, log: ForecastLog) -> dict[str, Any] | None:
+    feed, latest, step = standing.state.feed, standing.state.latest, standing.roles[CHAMPION].model.step
+    if not feed or not latest:
+        return None
+    end = min(standing.now.to_pydatetime() + step, feed.end + chart.STEPS_SHOWN // 4 * step)
+    axis = chart.Axis(end - chart.STEPS_SHOWN * step, end)
+    rows, catalogue = log.rows_since(CHAMPION, axis.start), standing.state.catalogue.catalogue
+    ticks: list[datetime] = [axis.start, axis.start + (axis.end - axis.start) / 2, axis.end]
+    return {
+        "forecast": chart.forecast_panel(rows, latest.row, axis, step),
+        "regimes": chart.regime_bands(rows, axis, step),
+        "streams": [chart.stream_panel(trace, axis, feed.end) for trace in feed.traces],
+        "onsets": [axis.x(onset) for onset in catalogue.between(axis.start, axis.end).onsets] if catalogue else [],
+        "ticks": [iso(tick) for tick in ticks],
+    }
+
+
+def _render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values, nonce=secrets.token_hex(8))
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(text, encoding="utf-8")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("eruptcast.monitoring", "html"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
     )
-
-
-def _current(issued: pd.DataFrame, status: Status) -> dict[Any, Any] | None:
-    """The last row, unless it is too old to show as the present."""
-    if status.problem or issued.empty or status.now - issued["time"].iloc[-1] > status.valid_for + status.step:
-        return None
-    row = issued.iloc[-1].dropna().to_dict()
-    return row | {"ok": row["status"] == OK}
-
-
-def _recent(status: Status) -> bytes | None:
-    streams, issued = status.record.streams, status.champion
-    if streams is None or not len(streams) or issued.empty:
-        return None
-    end = min(status.now, streams.index[-1] + _STEPS_SHOWN // 4 * status.step)
-    start = end - _STEPS_SHOWN * status.step
-    streams = streams.loc[start:].iloc[:, :_MOST_STREAMS]
-    streams = streams.iloc[:: max(1, len(streams) // _MOST_POINTS)]
-    figure, axes = new_figure(1 + streams.shape[1], size=(10, 2 + 1.1 * streams.shape[1]), sharex=True)
-    shown = "regime" if "regime" in issued else "probability"
-    for role, table, colour, dash in (
-        ("champion", issued, "blue", "-"),
-        ("challenger", status.challenger, "grey", "--"),
-    ):
-        if len(table := table[table["time"] >= start]):
-            style = {"color": COLOURS[colour], "linestyle": dash, "marker": ".", "markersize": 2, "label": role}
-            axes[0].plot(table["time"], pd.to_numeric(table[shown], errors="coerce"), **style)
-    if "base_rate" in issued:
-        axes[0].axhline(issued["base_rate"].iloc[-1], color="black", linewidth=0.8, linestyle=":", label="base rate")
-        axes[0].set_ylim(bottom=0)
-    axes[0].set(ylabel=shown, xlim=(start, end))
-    for axis, (name, values) in zip(axes[1:], streams.items(), strict=True):
-        axis.plot(streams.index, values, color=COLOURS["blue"], linewidth=0.7)
-        axis.set_ylabel(plain(name), fontsize=9)
-        if 0 < 50 * values.min() < values.max():
-            axis.set_yscale("log")
-    for axis in axes if status.record.catalogue else ():
-        mark_onsets(axis, status.record.catalogue.onsets, "eruption")  # type: ignore[union-attr]
-    date_axis(axes[-1])
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False)
-    attribute(figure, status.record).savefig(image := io.BytesIO(), format="png")
-    return image.getvalue()
+    for words in (percent, utc_words, why_not_ok, driver_words, counted):
+        environment.filters[words.__name__] = words
+    environment.filters["horizon_words"] = lambda text: duration_words(parse_duration(text))
+    return environment
