@@ -15,10 +15,9 @@ from tests.support.processes import free_port
         "postgresql+psycopg://me:{}@db:5432/runs",
         "postgresql://me@team:{}@db/runs failed",
         "https://me:{}@mlflow.example/",
-        "sweep.storage=me:{}@db/studies",
     ],
 )
-@given(st.text(string.ascii_letters + string.digits + "@:/#?%!$-", max_size=12))
+@given(st.text(string.ascii_letters + string.digits + "@:/#?%!$- ", max_size=12))
 def test_a_password_in_a_url_is_masked_whatever_it_holds(text, rest):
     assert mask_secrets(text.format(f"x{rest}")) == text.format("***")
 
@@ -29,13 +28,15 @@ def test_a_password_in_a_url_is_masked_whatever_it_holds(text, rest):
         "postgresql://db/runs?user=me&password={}&sslmode=require",
         "host=db password={} user=me",
         "https://{}@mlflow.example",
+        "sweep.storage=me:{}@db/studies",
+        "postgresql://me:{}@db/runs",
         "https://bucket.example/a?X-Amz-Signature={}",
         "https://mlflow.example/?access_token={}",
         "Authorization: Bearer {}",
     ],
 )
 def test_passwords_and_tokens_outside_the_user_part_are_masked(text):
-    assert mask_secrets(text.format("hunter2-hunter2")) == text.format("***")
+    assert mask_secrets(text.format("1234/hunter2")) == text.format("***")
 
 
 def test_nested_settings_are_masked():

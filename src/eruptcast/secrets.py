@@ -14,9 +14,8 @@ _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"""((?:{_NAME}|[?&][\w-]*sig(?:nature)?|[?&]key)(?:=|%3D))(?:'[^']*'|"[^"]*"|[^&\s]+)""",
-        rf"(https?://[^/:\s\[]*:)(?!{_PORT})\S*(?=@)",
-        r"((?<!http)(?<!https)://[^/:\s\[]*:)\S*(?=@)",
-        rf"(://[^/:\s\[]*:)(?!{_PORT})[^@\n]*\S*(?=@)",  # a password with a space in it
+        rf"(://[^/:\s\[]*:)(?!{_PORT})[^\n]*(?=@)",  # up to the line's last @, as a password may hold anything
+        r"((?<!http)(?<!https)://[^/:\s\[]*:)\S*(?=@)",  # a password that starts like a port
         r"""((?:^|(?<=[\s='"]))[\w.-]+:)(?!/)\S+(?=@\w)""",  # a URL that lacks its scheme
         r"(https?://)[^/:@\s]+(?=@)",  # a token in the user's place
         r"(\bBearer )[\w.~+/=-]{8,}",

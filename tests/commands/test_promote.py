@@ -7,13 +7,8 @@ from eruptcast.evaluation.gates import Gate
 from eruptcast.tracking.registry import artifact_location, find_version, register, registered_model
 from eruptcast.tracking.runs import open_run
 from eruptcast.tracking.store import open_store
-from tests.support import trained
 from tests.support.sites import QUICK, SMALL_SITE
-from tests.support.trained import make_champion
-
-
-def another_version(**tags):
-    return trained.another_version("kilauea", **tags)
+from tests.support.trained import another_version, make_champion
 
 
 @pytest.fixture
@@ -37,10 +32,10 @@ def test_promotions_overrides_and_rollbacks_are_on_record(geyser, cli, loads):
         store.client.update_registered_model("geyser", "Our summit model.")
     assert cli("promote", f"model_uri={geyser['model_uri']}")["champion"] == 1
     assert "no earlier champion" in cli("rollback", exit_code=2)
-    trained.another_version()
+    another_version()
     assert cli("promote")["champion"] == 2
 
-    other = trained.another_version(horizon="12h")
+    other = another_version(horizon="12h")
     refusal = cli("promote", f"model_uri={other}", exit_code=1)
     assert (refusal["promoted"], refusal["champion"]) == (False, 2) and "its horizon is 12h" in refusal["reasons"][0]
     assert "reason" in cli("promote", "promote.override=true", exit_code=2)
@@ -67,7 +62,9 @@ def test_a_version_holds_its_gates_from_registration_and_promote_updates_them(ge
     refusal = cli("promote", "promote.min_brier_skill=0.99", exit_code=1)
     assert stored() == ("FAILED: skill", {gate["name"]: gate for gate in refusal["gates"]})
     cli("promote")
-    assert stored()[0] == "all passed"
+    with open_store() as store:
+        card = store.client.get_model_version("geyser", "1").description
+    assert stored()[0] == "all passed" and card.count("## Gates") == 1 and "FAIL" not in card and "reproduces" in card
 
 
 def test_a_model_of_noise_is_refused(cli, loads):
@@ -103,7 +100,7 @@ def test_the_gate_runs_the_bundled_code_and_no_override_passes_it(geyser, cli):
 @pytest.mark.parametrize(("part", "words"), [("code/eruptcast", "code is missing"), ("data/forecaster", "model.json")])
 def test_a_model_that_lost_a_part_is_not_restored(geyser, cli, part, words):
     make_champion()
-    make_champion(trained.another_version())
+    make_champion(another_version())
     shutil.rmtree(stored_files() / part)
     refusal = cli("rollback", exit_code=1)
     assert refusal["champion"] == 2 and words in refusal["reasons"][0]

@@ -17,7 +17,7 @@ def page():
         flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         browser = playwright.chromium.launch(executable_path=chromium, args=flags)
         expect.set_options(timeout=120_000)
-        opened = browser.new_page(viewport={"width": 1500, "height": 1000})
+        opened = browser.new_page(viewport={"width": 1800, "height": 1000})
         opened.set_default_timeout(120_000)
         yield opened
         browser.close()

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eruptcast.schema import compose_config
+from eruptcast.tracking.descriptions import with_table
 from eruptcast.tracking.features import FEATURES, log_features, training_features
-from eruptcast.tracking.history import with_history
 from eruptcast.tracking.naming import run_name
 from eruptcast.tracking.runs import start_run
 from eruptcast.tracking.store import open_store
@@ -69,9 +69,12 @@ def test_a_matrix_is_stored_exactly_and_again_only_if_it_differs_or_is_gone(stor
 
 
 @given(st.lists(st.text(max_size=1000), min_size=1, max_size=12))
-def test_the_history_fits_the_description_whatever_the_reasons(reasons):
-    moves = [{"time": "T", "action": "promote", "version": n + 1, "reason": x} for n, x in enumerate(reasons)]
-    described = with_history(with_history("Ours.", moves[:1]), moves)
-    assert described == with_history("Ours.", moves) and len(described) <= 5000
-    own, _, table = described.split("\n\n")
-    assert own == "Ours." and table.split("\n")[2].split(" | ")[2].startswith(str(len(reasons)))
+def test_a_table_replaces_its_earlier_self_and_fits_whatever_its_cells_hold(reasons):
+    def described(text, rows):
+        return with_table(text, "History", ["Version", "Reason"], list(enumerate(rows)))
+
+    text = described(described("Ours.", ["an earlier table"]), reasons)
+    assert text == described("Ours.", reasons) and len(text) <= 5000
+    own, _, table = text.split("\n\n")
+    cells = [row.split(" | ") for row in table.split("\n")[2:]]
+    assert own == "Ours." and all(len(row) == 2 and row[0].startswith(f"| {n}") for n, row in enumerate(cells))

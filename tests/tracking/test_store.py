@@ -51,6 +51,20 @@ def test_a_folder_that_mlflow_would_misread_is_refused(name, tmp_path, monkeypat
     assert [path.name for path in tmp_path.rglob("*")] == [name]
 
 
+@pytest.mark.parametrize("damaged", [False, True])
+def test_a_new_store_is_empty_and_its_own_whatever_became_of_the_kept_copy(tmp_path, monkeypatch, damaged):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    for name in ("first", "second"):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", str(tmp_path / name))
+        with open_store() as store:
+            (default,) = store.client.search_experiments()
+            assert default.artifact_location.startswith((tmp_path / name).as_uri())
+            store.experiment_id("site")
+        (kept,) = tmp_path.glob("kernels/*.db")
+        if damaged:
+            kept.write_bytes(kept.read_bytes()[:200_000])
+
+
 def test_reading_commands_make_no_store(cli):
     assert "no tracking store" in cli("models", exit_code=2) and not Path("mlruns").exists()
 

@@ -2,6 +2,7 @@
 
 from eruptcast.config.core import Config
 from eruptcast.errors import UserError
+from eruptcast.evaluation.gates import Gate
 from eruptcast.result import Result, Table
 from eruptcast.tracking.naming import chosen_model
 from eruptcast.tracking.promotion import promote
@@ -27,6 +28,5 @@ def run(config: Config) -> Result:
         ending = f'Refused. To promote {version.uri} anyway, add promote.override=true promote.reason="WHY".'
     else:
         ending = "Refused. A model that does not reproduce its example cannot be promoted, even by an override."
-    rows = [[gate.name, "pass" if gate.passed else "FAIL", gate.figures] for gate in decision.gates]
-    table = Table(f"Gates for {version.uri}", ["Gate", "Result", "Figures"], rows)
+    table = Table(f"Gates for {version.uri}", Gate.HEADER, [gate.row for gate in decision.gates])
     return Result(decision.as_json(), [table, ending], exit_code=0 if decision.promoted else 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,13 @@ class Gate:
     name: str
     passed: bool
     figures: str
+
+    HEADER: ClassVar[list[str]] = ["Gate", "Result", "Figures"]
+
+    @property
+    def row(self) -> list[str]:
+        """Its cells under `HEADER`."""
+        return [self.name, "pass" if self.passed else "FAIL", self.figures]
 
 
 def warning_tags(warnings: Mapping[str, str]) -> dict[str, str]:

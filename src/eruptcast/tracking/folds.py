@@ -29,11 +29,11 @@ def log_fold(parent: Run, number: int, fold: FoldLog) -> None:
     """Its metrics go under `fold/`: a few days with one eruption in them can score far above any whole test."""
     name = f"fold {number:02d}"
     with parent.child(name, {"fold": number}) as run:
-        run.params({"test_start": format_time(fold.start), "test_end": format_time(fold.end), "fold": number})
         if fold.selected is not None:
             run.table("selected_features.csv", fold.selected)
-        uri = log_model(run, fold.model, name=name)
-        run.metrics({f"fold/{key}": x for key, x in fold.metrics.items()}, model_id=uri.removeprefix("models:/"))
+        model_id = log_model(run, fold.model, name=name).removeprefix("models:/")
+        params = {"test_start": format_time(fold.start), "test_end": format_time(fold.end), "fold": number}
+        run.batch(params, {f"fold/{key}": value for key, value in fold.metrics.items()}, model_id=model_id)
 
 
 def log_fold_series(parent: Run, folds: Sequence[FoldLog]) -> None:

@@ -8,17 +8,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from eruptcast.errors import UserError
-from eruptcast.reporting.pages import markdown_text
 from eruptcast.secrets import mask_secrets
-from eruptcast.tracking.keys import LONGEST_VALUE
+from eruptcast.tracking.descriptions import with_table
 from eruptcast.tracking.provenance import code_tags
-from eruptcast.tracking.registry import CHAMPION, Version, aliases, registered_model, spaced_tables
+from eruptcast.tracking.registry import CHAMPION, Version, aliases, registered_model
 from eruptcast.tracking.store import Store
 
 HEADER = ["Time", "Action", "Version", "Previous", "User", "Reason", "Failed gates"]
+_MOVES_SHOWN = 50
 _MOVE_KEY = re.compile(r"history\.\d{6}-[0-9a-f]{4}")
-_HEADING = "### History of the champion"
-_SECTION = re.compile(rf"{_HEADING}\s*\n(\|.*\n?)*")
 
 
 def history(store: Store, name: str) -> list[dict[str, Any]]:
@@ -52,20 +50,9 @@ def move_champion(store: Store, version: Version, previous: int | None, action: 
         client.set_registered_model_tag(name, key, json.dumps(move | {"done": False}, ensure_ascii=False))
         client.set_registered_model_alias(name, CHAMPION, str(version.number))
         client.set_registered_model_tag(name, key, json.dumps(move | {"done": True}, ensure_ascii=False))
-        described = with_history(registered_model(store, name).description or "", history(store, name))
-        client.update_registered_model(name, described)
-
-
-def with_history(description: str, moves: Sequence[Mapping[str, Any]]) -> str:
-    """A model's description, ending in a table of as many of the latest moves as fit. The user's own text stays."""
-    own = _SECTION.sub("", description).strip()
-    rows = [HEADER, ["---"] * len(HEADER), *(history_row(move) for move in reversed(moves))]
-    lines = [spaced_tables(f"| {' | '.join(markdown_text(cell or '-') for cell in row)} |") for row in rows]
-    for count in range(min(len(lines), 100), 2, -1):
-        text = "\n\n".join(filter(None, [own, _HEADING, "\n".join(lines[:count])]))
-        if len(text) <= LONGEST_VALUE:
-            return text
-    return own
+        latest = [history_row(move) for move in reversed(history(store, name)[-_MOVES_SHOWN:])]
+        description = registered_model(store, name).description or ""
+        client.update_registered_model(name, with_table(description, "History of the champion", HEADER, latest))
 
 
 def line_of_champions(moves: Sequence[Mapping[str, Any]]) -> list[int]:

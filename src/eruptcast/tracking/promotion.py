@@ -10,6 +10,7 @@ from eruptcast.config.promotion import PromoteSettings
 from eruptcast.errors import UserError
 from eruptcast.evaluation.gates import Gate, champion_gate, evidence_gates, likeness_gate
 from eruptcast.tracking.checking import example_gate
+from eruptcast.tracking.descriptions import with_table
 from eruptcast.tracking.history import history, line_of_champions, move_champion
 from eruptcast.tracking.keys import as_tags
 from eruptcast.tracking.registry import CHAMPION, Version, aliases, find_version, versions
@@ -84,11 +85,17 @@ def roll_back(store: Store, name: str, reason: str | None) -> Decision:
 
 
 def gate_tags(gates: Sequence[Gate], *, complete: bool) -> dict[str, str]:
-    """The tags that show a version's gates in the UI. Until `promote` has run, only those on its evidence are known."""
+    """A version's gates as tags. Until `promote` has run, only those on its evidence are known."""
     failed = [gate.name for gate in gates if not gate.passed]
     summary = f"FAILED: {', '.join(failed)}" if failed else "all passed" if complete else "passed so far"
     each = {_GATE_PREFIX + gate.name: f"{'pass' if gate.passed else 'FAIL'}: {gate.figures}" for gate in gates}
     return as_tags({GATES_TAG: summary} | each)
+
+
+def with_gates(card: str, gates: Sequence[Gate]) -> str:
+    """A version's description, ending in a table of its gates. Those that failed come first."""
+    rows = [gate.row for gate in sorted(gates, key=lambda gate: gate.passed)]
+    return with_table(card, "Gates", Gate.HEADER, rows)
 
 
 def stored_gates(tags: Mapping[str, str]) -> list[Gate]:
@@ -107,6 +114,8 @@ def _store_gates(store: Store, version: Version, gates: Sequence[Gate]) -> None:
         store.client.delete_model_version_tag(*place, key)
     for key, value in tags.items() - version.tags.items():
         store.client.set_model_version_tag(*place, key, value)
+    card = store.client.get_model_version(*place).description or ""
+    store.client.update_model_version(*place, with_gates(card, gates))
 
 
 def _against(store: Store, version: Version, champion: Version, settings: PromoteSettings) -> list[Gate]:

@@ -56,7 +56,7 @@ def register(run: Run, logged_uri: str, site: str, card: str, tags: Mapping[str,
             artifact_location(run.store, logged_uri),
             run.run_id,
             as_tags({**run.inherited, **tags}),
-            description=spaced_tables(card)[:LONGEST_VALUE],
+            description=card[:LONGEST_VALUE],
             model_id=logged_uri.removeprefix("models:/"),
         )
         client.set_registered_model_alias(name, CHALLENGER, version.version)
@@ -125,9 +125,3 @@ def registered_model(store: Store, name: str) -> Any:
             raise
         known = ", ".join(model_names(store)[:20]) or "none"
         raise UserError(f"No model is registered as {name} in {store.shown_uri}. It has: {known}.") from None
-
-
-def spaced_tables(markdown: str) -> str:
-    """The registry's pages draw a Markdown table with no room between its columns, so end each cell with a space."""
-    gap = "\N{EM SPACE}\N{ZERO WIDTH SPACE}"  # Markdown would trim a space that ends the cell
-    return re.sub(r"(?m)^\|(?![ :|-]*$).*", lambda row: row[0].replace(" |", f"{gap} |"), markdown)

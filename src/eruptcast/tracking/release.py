@@ -20,9 +20,10 @@ from eruptcast.evaluation.rows import issued_rows
 from eruptcast.forecasting.forecaster import ERUPTION_COLUMN, Forecaster
 from eruptcast.forecasting.kinds import Model
 from eruptcast.reporting.card import forecaster_card
+from eruptcast.tracking.descriptions import spaced_tables
 from eruptcast.tracking.keys import as_tags
 from eruptcast.tracking.packaging import log_model
-from eruptcast.tracking.promotion import gate_tags
+from eruptcast.tracking.promotion import gate_tags, with_gates
 from eruptcast.tracking.registry import Version, register
 from eruptcast.tracking.runs import Run
 from eruptcast.tracking.tracked import REPRODUCES
@@ -54,7 +55,9 @@ def release(
     if REPRODUCES in described:
         return Version(name, 0, run.run_id, uri, described, datetime.now(UTC))
     gates = evidence_gates(run.logged_metrics(), described, limits or PromoteSettings())
-    return register(run, uri, name, card, described | gate_tags(gates, complete=False))
+    return register(
+        run, uri, name, with_gates(spaced_tables(card), gates), described | gate_tags(gates, complete=False)
+    )
 
 
 def release_forecaster(

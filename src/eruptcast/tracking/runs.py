@@ -59,16 +59,24 @@ class Run:
 
     def params(self, values: Mapping[str, Any]) -> None:
         """Nested mappings become dotted keys."""
-        flat = dotted(mask_secrets(values))
-        params = [Param(safe_key(key), str(x)[:LONGEST_VALUE]) for key, x in flat.items() if x is not None]
-        self.store.client.log_batch(self.run_id, params=params)
+        self.batch(values, {})
 
-    def metrics(self, values: Mapping[str, float], step: int = 0, model_id: str | None = None) -> dict[str, float]:
-        """Log the finite values, and return them under the keys that MLflow holds. A logged model can share them."""
-        kept = {safe_key(key): float(value) for key, value in values.items() if math.isfinite(value)}
+    def metrics(self, values: Mapping[str, float], step: int = 0) -> dict[str, float]:
+        """Log the finite values, and return them under the keys that MLflow holds."""
+        return self.batch({}, values, step)
+
+    def batch(
+        self, params: Mapping[str, Any], metrics: Mapping[str, float], step: int = 0, model_id: str | None = None
+    ) -> dict[str, float]:
+        """`params` and `metrics` in one request. A logged model of this run can share the metrics."""
+        given = {key: value for key, value in dotted(mask_secrets(params)).items() if value is not None}
+        kept = {safe_key(key): float(value) for key, value in metrics.items() if math.isfinite(value)}
         now = int(time.time() * 1000)
-        metrics = [Metric(key, x, now, step, model_id=model_id) for key, x in kept.items()]
-        self.store.client.log_batch(self.run_id, metrics=metrics)
+        self.store.client.log_batch(
+            self.run_id,
+            metrics=[Metric(key, value, now, step, model_id=model_id) for key, value in kept.items()],
+            params=[Param(safe_key(key), str(value)[:LONGEST_VALUE]) for key, value in given.items()],
+        )
         return kept
 
     def series(self, key: str, values: Iterable[float], steps: Iterable[int] | None = None) -> None:

@@ -10,7 +10,7 @@ import psutil
 from eruptcast.config.core import UiSettings
 from eruptcast.errors import UserError
 from eruptcast.tracking.store import Store
-from eruptcast.tracking.view import RUNS_VIEW, VIEW_KEY
+from eruptcast.tracking.view import RUNS_VIEW, TRAINING_PAGES, VIEW_KEY
 
 
 def ui_address(store: Store, settings: UiSettings) -> str:
@@ -22,7 +22,7 @@ def ui_address(store: Store, settings: UiSettings) -> str:
 
 
 def runs_page(store: Store, site: str | None = None) -> str:
-    """The path of a site's runs table, sorted by skill. By default the site is that of the latest run."""
+    """The path of a site's runs table, with columns of skill. By default the site is that of the latest run."""
     experiments = [one for one in store.client.search_experiments() if site in (None, one.name)]
     if not experiments:
         raise UserError(f"{store.shown_uri} has no runs of the site {site}.")
@@ -30,7 +30,7 @@ def runs_page(store: Store, site: str | None = None) -> str:
     experiment = store.client.get_experiment(latest[0].info.experiment_id) if latest else experiments[0]
     for key in RUNS_VIEW.keys() - experiment.tags.keys():
         store.client.set_experiment_tag(experiment.experiment_id, key, RUNS_VIEW[key])
-    return f"/#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning&viewStateShareKey={VIEW_KEY}"
+    return f"/#/experiments/{experiment.experiment_id}/runs?{TRAINING_PAGES}&viewStateShareKey={VIEW_KEY}"
 
 
 def serve_ui(store: Store, host: str, port: int) -> int:

@@ -2,9 +2,8 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +13,12 @@ from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
 from eruptcast.errors import UserError
-from eruptcast.files import replacing
 from eruptcast.secrets import mask_secrets
+from eruptcast.tracking.database import create_database, follow_move
 from eruptcast.tracking.view import RUNS_VIEW
 
 StoreError = MlflowException
 _SQLITE = "sqlite:///"
-_ROOT_TAG = "eruptcast.artifact_root"
 _STORE_LIBRARIES = ("mlflow", "sqlalchemy", "sqlite3", "boto3", "botocore")
 _S3_EXTRA = "the extra s3: pip install '.[s3]' in eruptcast's folder"
 _POSTGRESQL_EXTRA = "the extra postgresql: pip install '.[postgresql]' in eruptcast's folder"
@@ -33,13 +31,6 @@ _DRIVERS = {
     "pymysql": "it with pip install pymysql",
     "pyodbc": "it with pip install pyodbc",
 }
-_ABSOLUTE_PATHS = (
-    ("experiments", "artifact_location"),
-    ("runs", "artifact_uri"),
-    ("logged_models", "artifact_location"),
-    ("model_versions", "source"),
-    ("model_versions", "storage_location"),
-)
 
 
 @dataclass(frozen=True)
@@ -73,10 +64,9 @@ class Store:
         with self.lock():
             if self.client.get_experiment_by_name(name) is None:
                 location = (self.folder / "artifacts").as_uri() if self.folder else None
+                tags = {"mlflow.experimentKind": "custom_model_development", **RUNS_VIEW}
                 with unless_it_exists():
-                    self.client.create_experiment(
-                        name, location, {"mlflow.experimentKind": "custom_model_development", **RUNS_VIEW}
-                    )
+                    self.client.create_experiment(name, location, tags)
         experiment = self.client.get_experiment_by_name(name)
         if experiment is None or experiment.lifecycle_stage != "active":
             raise UserError(f"The experiment {name} was deleted. Restore it in MLflow, or choose another site.name.")
@@ -132,7 +122,6 @@ def _embedded(database: Path, create: bool) -> Store:
             "Work in another folder, or set MLFLOW_TRACKING_URI=sqlite:////OTHER/FOLDER/mlflow.db"
         )
     store = Store(f"{_SQLITE}{database}", database.parent)
-    root = (database.parent / "artifacts").as_uri()
     if not database.exists():
         if not create:
             raise UserError(
@@ -142,37 +131,6 @@ def _embedded(database: Path, create: bool) -> Store:
         database.parent.mkdir(parents=True, exist_ok=True)
         with store.lock():
             if not database.exists():
-                _create(database, root)
-    _follow_move(database, root)
+                create_database(database)
+    follow_move(database)
     return store
-
-
-def _create(database: Path, root: str) -> None:
-    """Under another name until it is whole, since a kill during the migrations leaves a file that cannot be opened."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    for leftover in database.parent.glob(f".*.{database.name}*"):
-        leftover.unlink()
-    with replacing(database) as temporary:
-        SqlAlchemyStore(f"{_SQLITE}{temporary}", root).engine.dispose()
-        with closing(sqlite3.connect(temporary)) as connection, connection:
-            connection.execute(
-                "INSERT INTO experiment_tags (key, value, experiment_id) VALUES (?, ?, 0)", (_ROOT_TAG, root)
-            )
-
-
-def _follow_move(database: Path, root: str) -> None:
-    """MLflow stores absolute paths, so rewrite them once the folder has been moved or copied."""
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchone():
-            return
-        found = connection.execute("SELECT value FROM experiment_tags WHERE key = ?", (_ROOT_TAG,)).fetchone()
-        if found is None or found[0] == root:
-            return
-        for table, column in _ABSOLUTE_PATHS:
-            connection.execute(
-                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                f"WHERE substr({column} || '/', 1, length(:old) + 1) = :old || '/'",
-                {"old": found[0], "new": root},
-            )
-        connection.execute("UPDATE experiment_tags SET value = ? WHERE key = ?", (root, _ROOT_TAG))

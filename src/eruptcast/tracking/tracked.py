@@ -17,6 +17,7 @@ from eruptcast.tracking.naming import check_site_name, run_name
 from eruptcast.tracking.runs import Run, start_run
 from eruptcast.tracking.server import ui_address
 from eruptcast.tracking.store import open_store
+from eruptcast.tracking.view import TRAINING_PAGES
 
 _FORECAST_KEYS = ("site", "scales", "features", "model", "alerts", "validation", "seed")
 CONFIG, REPRODUCES = "config.yaml", "reproduces"
@@ -88,5 +89,5 @@ def about(record: Record) -> dict[str, Any]:
 
 def how_to_open(run: Run, config: Config) -> str:
     """A sentence with the address of the run's page."""
-    page = f"{ui_address(run.store, config.ui)}/#/experiments/{run.experiment_id}/runs/{run.run_id}"
+    page = f"{ui_address(run.store, config.ui)}/#/experiments/{run.experiment_id}/runs/{run.run_id}?{TRAINING_PAGES}"
     return f"See it at {page}" if run.store.is_server else f"To see it, run `eruptcast ui` and open {page}"
