@@ -36,7 +36,7 @@ def test_a_password_in_a_url_is_masked_whatever_it_holds(text, rest):
     ],
 )
 def test_passwords_and_tokens_outside_the_user_part_are_masked(text):
-    assert mask_secrets(text.format("1234/hunter2")) == text.format("***")
+    assert mask_secrets(text.format("1234.hunter2")) == text.format("***")
 
 
 def test_nested_settings_are_masked():
