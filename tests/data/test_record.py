@@ -5,7 +5,7 @@ import pytest
 
 from eruptcast.config.site import SiteSettings
 from eruptcast.data.io.output import write_table
-from eruptcast.data.record import SIMULATED_MARKER, load_catalogue, load_record, site_name
+from eruptcast.data.record import SIMULATED_MARKER, load_record, site_name
 from eruptcast.errors import UserError
 from eruptcast.schema import FullConfig
 
@@ -35,7 +35,7 @@ def test_own_files_are_trimmed_and_keep_earlier_eruptions_as_history(tmp_path):
 
 
 def test_one_onset_needs_no_list():
-    assert len(load_catalogue(FullConfig(site={"eruptions": "2004-10-01T19:02Z"}))) == 1
+    assert len(load(eruptions="2004-10-01T19:02Z").catalogue) == 1
 
 
 def test_a_stray_time_is_refused_unless_the_period_leaves_it_out(tmp_path):

@@ -22,10 +22,11 @@ from eruptcast.config.core import Config
 from eruptcast.config.presets import PRESETS
 from eruptcast.errors import UserError
 
-_OWN_DATA_KEYS = ("streams", "waveforms", "eruptions", "fdsn")
+_OWN_DATA_KEYS = ("streams", "waveforms", "eruptions", "fdsn", "events", "sources")
 # Values of these keys are names and paths, so they are taken as typed and need no quoting for Hydra.
 _TEXT_KEYS = re.compile(
     r"site\.(name|streams|eruptions|events|unobserved|waveforms|inventory|source|channel)"
+    r"|site\.(\w*timezone|\w+_(time_column|end_column|time_format|sheet|rows\..+))"
     r"|output|model_uri|forecast|suite|run_id|.*reason"
 )
 

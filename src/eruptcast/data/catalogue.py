@@ -27,6 +27,8 @@ class Catalogue:
     """Numbers that describe each eruption, such as its volume or height; NaN where one is not known."""
     unobserved: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """The start and end, in nanoseconds since 1970, of each period in which an onset would have been missed."""
+    local: bool = False
+    """Whether it was written in a zone other than UTC, so that streams with no zone may be too."""
     credit: str | None = None
     """The attribution that the catalogue's licence asks for."""
 

@@ -27,12 +27,18 @@ def time_index(nanoseconds: np.ndarray) -> pd.DatetimeIndex:
 
 
 def nanoseconds(index: pd.Index) -> np.ndarray:
+    """Times as nanoseconds since 1970."""
     return index.to_numpy("datetime64[ns]").view(np.int64)
 
 
 def format_time(time: pd.Timestamp | int) -> str:
     """A UTC time, or nanoseconds since 1970, as a message shows it."""
     return f"{pd.Timestamp(time):%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+
+
+def format_span(times: pd.DatetimeIndex) -> str:
+    """The first and last of some sorted times, as a message shows them."""
+    return f"{format_time(times[0])} to {format_time(times[-1])} UTC" if len(times) else "no times"
 
 
 def infer_interval(index: pd.Index) -> timedelta:
@@ -61,22 +67,27 @@ def infer_interval(index: pd.Index) -> timedelta:
     return timedelta(seconds=int(_ROUND_SECONDS[place]))
 
 
-def refuse_stray_times(index: pd.Index, origin: str = "The streams") -> None:
-    """Refuse a few rows that lie years from all the others, as a reset clock or a typing slip leaves them."""
-    times = nanoseconds(index)
-    few = max(1, len(times) // 100)
+def stray_times(times: np.ndarray) -> np.ndarray:
+    """Marks a few times that lie years from all the others, as a reset clock or a typing slip leaves them."""
     if len(times) < 5:
-        return
-    far = max(_YEAR, int(times[-few - 1]) - int(times[few]))
-    early = np.flatnonzero(np.diff(times[: few + 1].astype(float)) > far)
-    late = np.flatnonzero(np.diff(times[-few - 1 :].astype(float)) > far)
-    if len(early) or len(late):
-        first = early[-1] + 1 if len(early) else 0
-        last = late[0] - few - 1 if len(late) else -1
+        return np.zeros(len(times), bool)
+    ordered, few = np.sort(times, kind="stable"), max(1, len(times) // 100)
+    far = max(_YEAR, int(ordered[-few - 1]) - int(ordered[few]))
+    early = np.flatnonzero(np.diff(ordered[: few + 1].astype(float)) > far)
+    late = np.flatnonzero(np.diff(ordered[-few - 1 :].astype(float)) > far)
+    first = early[-1] + 1 if len(early) else 0
+    last = late[0] - few - 1 if len(late) else -1
+    return (times < ordered[first]) | (times > ordered[last])
+
+
+def refuse_stray_times(index: pd.DatetimeIndex, origin: str = "The streams") -> None:
+    """Refuse a sorted index that has `stray_times`."""
+    stray = stray_times(nanoseconds(index))
+    if stray.any():
         raise UserError(
-            f"{origin}: a row is stamped {format_time(times[0 if len(early) else -1])}, years from the rest "
-            f"({format_time(times[first])} to {format_time(times[last])}). Correct or delete the stray rows, "
-            "or leave them out with site.start and site.end"
+            f"{origin}: a row is stamped {format_time(index[stray][0])}, years from the rest "
+            f"({format_span(index[~stray])}). Correct or delete the stray rows, or leave them out with site.start "
+            "and site.end"
         )
 
 
@@ -112,7 +123,7 @@ def regularise(frame: pd.DataFrame, interval: timedelta | None = None, native: t
         slots, values = slots[starts], _means(values, starts, 1)
     bins = ((slots + 1) * own - 1) // width
     first, stop = int(bins[0]), ((last_slot + 2) * own - 1) // width
-    _refuse_long_grid(stop - first, times, interval)
+    refuse_long_grid(stop - first, times, interval)
     if width > own:
         starts = np.flatnonzero(np.r_[True, np.diff(bins) > 0])
         bins, values = bins[starts], _means(values, starts, (width // own) / 2)
@@ -133,7 +144,8 @@ def _means(values: np.ndarray, starts: np.ndarray, fewest: float) -> np.ndarray:
         return np.where(counts >= fewest, sums / counts, np.nan)
 
 
-def _refuse_long_grid(rows: int, times: np.ndarray, interval: timedelta) -> None:
+def refuse_long_grid(rows: int, times: np.ndarray, interval: timedelta) -> None:
+    """Refuse a grid that is past the limit, or that its sorted ``times`` would leave almost empty."""
     if rows > MAX_ROWS or rows > max(MAX_ROWS // 10, 100 * len(times)):
         cause = f"the limit is {MAX_ROWS:,}" if rows > MAX_ROWS else f"only {len(times):,} hold data"
         raise UserError(

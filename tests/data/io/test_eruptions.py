@@ -197,6 +197,6 @@ def test_real_catalogues(data, name, zone, count, first, first_end):
         first,
         first_end,
     )
-    if zone:
+    if zone and "hst" not in name:  # That one names its zone in its header.
         with pytest.raises(UserError, match=r"site\.timezone"):
             read_eruptions(data / name)

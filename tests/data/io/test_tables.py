@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from eruptcast.data.io import sheets
+from eruptcast.data.io import files
 from eruptcast.data.io.eruptions import read_eruptions
 from eruptcast.data.io.tables import as_streams, read_streams
 from eruptcast.errors import UserError
@@ -111,7 +111,7 @@ def test_parquet_and_excel(tmp_path):
         ("time,a\n2018-01-01,1\n2018-01-02,1.2.3\n2018-01-03,2\n", "row 3: '1.2.3'"),
         ("time,a\n2018-01-01,1\n2018-01-02,1,5\n", "row 3: more cells"),
         ('time,a,b\n2018-01-01,1,"x\n2018-01-02,1,y\n', "row 2: a quote"),
-        ("local time,a\n2018-01-01 10:00,1\n", "local time"),
+        ("local time,a\n2018-01-01 10:00,1\n", "'local'.*site.streams_timezone"),
         ("time,a\n" + "".join(f"2018-01-0{1 + n // 5},{n}\n" for n in range(20)), "lost their hours"),
         (table().encode("utf-16"), "UTF-8"),
         (gzip.compress(table().encode())[:-20], "incomplete"),
@@ -167,7 +167,7 @@ def test_a_station_column_spreads_the_streams(save):
 
 
 def test_a_table_that_unpacks_past_the_limit_is_refused(save, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_BYTES", 1000)
+    monkeypatch.setattr(files, "MAX_BYTES", 1000)
     with pytest.raises(UserError, match="split it"):
         read_streams(save(gzip.compress(table().encode() * 10)))
 

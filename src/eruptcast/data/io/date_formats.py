@@ -4,10 +4,8 @@ import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-ZONE_HOURS = {
-    "z": 0, "ut": 0, "utc": 0, "gmt": 0, "hst": -10, "akst": -9, "akdt": -8, "pst": -8, "pdt": -7, "mst": -7,
-    "mdt": -6, "est": -5, "edt": -4, "cet": 1, "cest": 2, "wib": 7, "jst": 9, "nzst": 12, "nzdt": 13,
-}  # fmt: skip
+from eruptcast.data.io.zone_names import ZONE_HOURS
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]{{0,6}}"
 _GAP = r"(?:st|nd|rd|th)?[-/.,\s]{1,4}"
@@ -28,6 +26,8 @@ _LONGEST = 64
 
 
 class Day(NamedTuple):
+    """A date as it is written."""
+
     year: int
     first: int
     second: int
@@ -38,10 +38,13 @@ class Day(NamedTuple):
 
 
 class Clock(NamedTuple):
+    """A time of day as it is written."""
+
     nanoseconds: int
     """Since midnight, less the zone's offset."""
     timed: bool
     zoned: bool
+    local: bool
 
 
 def read_day(text: str) -> Day | None:
@@ -89,7 +92,8 @@ def read_clock(text: str) -> Clock | None:
     if abs(offset) > 14 * 60:
         return None
     whole = (hour * 60 + minute - offset) * 60 + second
-    return Clock(whole * 10**9 + int((fraction or "").ljust(9, "0")[:9]), bool(hours), bool(zone or sign))
+    part = int((fraction or "").ljust(9, "0")[:9])
+    return Clock(whole * 10**9 + part, bool(hours), bool(zone or sign), offset != 0)
 
 
 def is_time(text: str) -> bool:

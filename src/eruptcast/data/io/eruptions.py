@@ -1,14 +1,11 @@
 """Read catalogues of eruptions: lists of onsets, tables, and the exports of public databases."""
 
-import difflib
-import json
 import logging
 import re
-import unicodedata
-import zoneinfo
-from collections.abc import Sequence
-from datetime import timedelta, tzinfo
-from datetime import timezone as fixed_zone
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +13,27 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.data.catalogue import Catalogue
-from eruptcast.data.grid import format_time, nanoseconds, time_index
-from eruptcast.data.io import exports
-from eruptcast.data.io.columns import header_zone, time_cells, time_columns, with_clock, without_margins
-from eruptcast.data.io.date_formats import is_clock, read_clock
+from eruptcast.data.grid import format_span, time_index
+from eruptcast.data.io.choosing import one_source, only_eruptions, only_majors
+from eruptcast.data.io.descriptors import read_descriptors, read_durations
+from eruptcast.data.io.files import parse_file
 from eruptcast.data.io.geysertimes import geysertimes_eruptions, is_geysertimes
+from eruptcast.data.io.gvp import gvp_days, is_gvp
 from eruptcast.data.io.layout import simplify
-from eruptcast.data.io.sheets import Sheet, frame_sheet, read_content, read_sheet
-from eruptcast.data.io.times import DAY, NAT, Blame, Times, parse_times, shown
+from eruptcast.data.io.options import Reading, ReadOptions
+from eruptcast.data.io.periods import end_columns, in_utc, refuse_unnamed_ends, written_periods
+from eruptcast.data.io.sheets import Sheet, frame_sheet
+from eruptcast.data.io.time_columns import find_times
+from eruptcast.data.io.times import NAT
+from eruptcast.data.io.zone_names import ZoneUse
+from eruptcast.data.io.zones import zone_column
 from eruptcast.errors import UserError
+from eruptcast.words import counted, listed
 
 log = logging.getLogger(__name__)
 
-_END_NAMES = re.compile(r"(eruption|event)?(end(ed)?|stop|finish|pause|to|until)(date|time|stamp|epoch|unix|iso)*")
+Eruptions = Catalogue | pd.DataFrame | Iterable[Any]
+"""A catalogue, a table like a catalogue's file, or onset times."""
 
 
 def read_eruptions(
@@ -38,197 +43,152 @@ def read_eruptions(
     source: str | None = None,
     majors_only: bool = False,
     day_first: bool | None = None,
+    time_column: str | Sequence[str] | None = None,
+    end_column: str | Sequence[str] | None = None,
+    time_format: str | None = None,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    rows: Mapping[str, Any] | None = None,
 ) -> Catalogue:
-    """Read a catalogue, whose layout is recognised from its content.
+    """Read a list of onsets, a table, or an export of GeyserTimes or the Global Volcanism Program.
 
-    ``timezone`` is the zone of times that carry none, such as ``America/Denver``; such times are refused
-    without it. ``source`` picks one geyser or volcano from a catalogue of several.
+    Args:
+        path: A text, JSON, Parquet or Excel file.
+        timezone: The zone of times that carry none, such as ``America/Denver``. They are refused without it.
+        source: The geyser or volcano, by name or number, in a catalogue of several.
+        majors_only: Keep only the eruptions that are marked as major.
+        day_first, time_column, time_format, sheet, encoding: As for `read_streams`.
+        end_column: The column of ends, if it is not recognised, or ``none``.
+        rows: The rows to keep, by a column's values, as ``{"type": "Eruption"}``, or limit, as ``{"VEI": ">=2"}``.
+
+    Returns:
+        A catalogue, whose ``onsets`` and ``ends`` are UTC indexes and whose ``columns`` hold the file's other numbers.
+
+    Raises:
+        UserError: If the file could be read in more than one way. The message names the row and the remedy.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> path = pathlib.Path(tempfile.mkdtemp(), "eruptions.csv")
+        >>> _ = path.write_text("onset,duration (min),height\\n2017-05-01 08:53,4.5,46\\n")
+        >>> catalogue = read_eruptions(path, "America/Denver")
+        >>> catalogue.ends[0], catalogue.columns
+        (Timestamp('2017-05-01 14:57:30+0000', tz='UTC'), {'height': array([46.])})
     """
-    path = Path(path).expanduser()
-    content = read_content(path)
-    if not content.strip():
-        raise UserError(f"{path} is empty; for a site with no eruptions yet, write the one line `onset`")
-    is_json = path.suffix.lower() == ".json" or re.match(rb'\s*(\{\s*["}]|\[\s*[{"\]])', content)
-    sheet = _json_sheet(content, str(path)) if is_json else read_sheet(path)
-    catalogue = _catalogue(sheet, timezone, source, majors_only, day_first)
-    if not len(catalogue):
-        log.warning("%s lists no %seruptions", path, "major " if majors_only else "")
+    if not isinstance(path, str | Path):
+        raise UserError(f"Give the path of a catalogue, not a {type(path).__name__}")
+    options = ReadOptions("eruptions", timezone, day_first, time_column, time_format, sheet, encoding, rows, end_column)
+    catalogue, reading = load_eruptions(path, options, source, majors_only)
+    log.info("%s", reading)
     return catalogue
 
 
-def listed_eruptions(times: Sequence[str], timezone: str | None, *, day_first: bool | None = None) -> Catalogue:
-    """The catalogue of onsets that are written in the configuration."""
-    sheet = frame_sheet(pd.DataFrame({"onset": list(times)}, dtype="str"), "site.eruptions")
-    return _catalogue(sheet, timezone, None, False, day_first)
+def load_eruptions(
+    path: str | Path, options: ReadOptions, source: str | None = None, majors_only: bool = False
+) -> tuple[Catalogue, Reading]:
+    """A file's catalogue, and how it was read."""
+    read = partial(sheet_catalogue, source=source, majors_only=majors_only)
+    catalogue, reading = parse_file(Path(path).expanduser(), options, read)
+    if not len(catalogue):
+        log.warning("%s lists no %seruptions", path, "major " if majors_only else "")
+    return catalogue, reading
+
+
+def as_catalogue(eruptions: Any, timezone: str | None = None) -> tuple[Catalogue, ZoneUse]:
+    """Read eruptions in memory as a file of them is read, but take times with no zone as UTC, and say so."""
+    if isinstance(eruptions, Catalogue):
+        return eruptions, ZoneUse(local=eruptions.local)
+    if isinstance(eruptions, Path) or (isinstance(eruptions, str) and not eruptions[:4].isdigit()):
+        raise UserError(f"The eruptions must be times, not {str(eruptions)!r}; read a file with read_eruptions")
+    dated = isinstance(eruptions, pd.Series) and isinstance(eruptions.index, pd.DatetimeIndex)
+    if dated and eruptions.dtype.kind in "biuf":  # flags on a clock, or a number for each onset
+        flags = eruptions.isin([0, 1]).all()
+        eruptions = eruptions.index[eruptions == 1] if flags else eruptions.to_frame(eruptions.name or "size")
+    if not isinstance(eruptions, pd.DataFrame | Mapping):
+        single = isinstance(eruptions, str | date | np.datetime64) or not isinstance(eruptions, Iterable)
+        eruptions = {"onset": [eruptions] if single else list(eruptions)}
+    try:
+        frame = pd.DataFrame(eruptions)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"The eruptions are not a list of times or a table: {error}") from None
+    sheet = frame_sheet(frame, "The eruptions", ReadOptions("eruptions", timezone))
+    catalogue, reading = sheet_catalogue(sheet, assume_utc=True)
+    return catalogue, reading.zones
 
 
 def geysertimes_catalogue(
     entries: list[dict[str, Any]], *, source: str | None = None, majors_only: bool = False
 ) -> Catalogue:
     """One onset for each eruption that the entries of an API answer describe."""
-    sheet = frame_sheet(pd.DataFrame(entries), "GeyserTimes")
+    sheet = frame_sheet(pd.DataFrame(entries), "GeyserTimes", ReadOptions("eruptions"))
     if sheet.cells.empty:
         return Catalogue.of([])
-    return geysertimes_eruptions(_one_source(sheet, source), majors_only)
+    return geysertimes_eruptions(one_source(sheet, source), majors_only)
 
 
-def _json_sheet(content: bytes, origin: str) -> Sheet:
-    try:
-        entries = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{origin} is not valid JSON ({error}); download it again") from None
-    entries = entries.get("entries") if isinstance(entries, dict) else entries
-    if not isinstance(entries, list):
-        raise UserError(f"{origin} holds no list of `entries`, as an answer of GeyserTimes does")
-    return frame_sheet(pd.DataFrame([e if isinstance(e, dict) else {"onset": e} for e in entries]), origin)
+def read_unobserved(path: str | Path, options: ReadOptions) -> tuple[np.ndarray, Reading]:
+    """A table of ``start`` and ``end`` as rows of nanoseconds since 1970. It is written as the catalogue is."""
+
+    def read(sheet: Sheet) -> tuple[np.ndarray, Reading]:
+        if _is_empty(sheet):
+            return np.empty((0, 2), np.int64), Reading(sheet.origin, (), ZoneUse(), "no unobserved periods")
+        sheet, starts = find_times(sheet)
+        if not (stops := end_columns(sheet, starts)):
+            raise UserError(f"{sheet.origin} has no column `end`; site.unobserved is a table of `start` and `end`")
+        periods = in_utc(sheet, *written_periods(sheet, starts, stops), starts, stops, assume_utc=False)
+        sheet.refuse(periods.ends == NAT, "the period has no end; fill it in or delete the row")
+        spans = np.column_stack([periods.starts, periods.ends])
+        content = f"{counted(len(spans), 'unobserved period')}, {format_span(time_index(np.sort(spans, axis=None)))}"
+        return spans, Reading(sheet.origin, starts, periods.zones, content, sheet.left_out)
+
+    plain = ReadOptions("eruptions", options.timezone, options.day_first, encoding=options.encoding)
+    return parse_file(Path(path).expanduser(), replace(plain, lenient=options.lenient), read)
 
 
-def _catalogue(
-    sheet: Sheet, timezone: str | None, source: str | None, majors_only: bool, day_first: bool | None
-) -> Catalogue:
-    zone = None if timezone is None else _zone(timezone)
-    if sheet.cells.empty:
-        if sheet.separator and sheet.cells.shape[1] and not any(map(_is_label, sheet.cells.columns)):
-            raise UserError(f"{sheet.origin} has no times; write one onset a line, as 2018-03-15T05:37:00Z")
-        return Catalogue.of([])
+def sheet_catalogue(
+    sheet: Sheet, source: str | None = None, majors_only: bool = False, assume_utc: bool = False
+) -> tuple[Catalogue, Reading]:
+    """The eruptions of a sheet, whose layout is recognised from its columns."""
+    if _is_empty(sheet):
+        return Catalogue.of([]), Reading(sheet.origin, (), ZoneUse(), "no eruptions")
     if is_geysertimes(sheet):
-        return geysertimes_eruptions(_one_source(sheet, source), majors_only)
-    if exports.is_gvp(sheet):
-        sheet, onsets, ends = exports.gvp_days(_one_source(sheet, source))
-        return _in_utc(sheet, onsets, ends, zone, [])
-    starts = time_columns(sheet)
-    sheet = _one_source(without_margins(sheet, starts), source)
-    if majors_only:
-        sheet = exports.majors(sheet)
-    onsets, ends = _onsets_and_ends(sheet, starts, day_first)
+        catalogue = geysertimes_eruptions(one_source(sheet.chosen_rows(), source), majors_only)
+        return catalogue, _reading(sheet, [sheet.find("eruptiontimeepoch", "time")], ZoneUse(), catalogue)
+    if is_gvp(sheet) and not sheet.options.time_column:
+        sheet, onsets, ends = gvp_days(one_source(sheet.chosen_rows(), source))
+        starts, stops = [sheet.find("startyear", "startdateyear")], []
+    else:
+        sheet, starts = find_times(sheet)
+        sheet = only_eruptions(one_source(sheet, source))
+        sheet = only_majors(sheet) if majors_only else sheet
+        stops = end_columns(sheet, starts)
+        onsets, ends = written_periods(sheet, starts, stops)
+        if not stops and not sheet.options.end_column:
+            refuse_unnamed_ends(sheet, starts)
     steps = np.diff(onsets.values)
     if len(steps) > 2000 and (steps == np.median(steps)).mean() > 0.9:
         raise UserError(f"{sheet.origin} has a row at every tick of a clock, so it belongs in site.streams")
-    return _in_utc(sheet, onsets, ends, zone, starts)
+    periods = in_utc(sheet, onsets, ends, starts, stops, assume_utc)
+    used, last = [*starts, *stops, zone_column(sheet)], periods.ends
+    if durations := read_durations(sheet):
+        column, seconds = durations
+        lasting = periods.latest_starts + (np.nan_to_num(seconds) * 1e3).round().astype(np.int64) * 10**6
+        used, last = [*used, column], np.where((last == NAT) & ~np.isnan(seconds), lasting, last)
+    columns = read_descriptors(sheet, used, periods.starts, last)
+    last = np.maximum(last, np.where(onsets.timed, NAT, periods.latest_starts))
+    catalogue = Catalogue.of(time_index(periods.starts).rename(None), time_index(last), columns)
+    return replace(catalogue, local=periods.zones.local), _reading(sheet, starts, periods.zones, catalogue)
 
 
-def _is_label(name: Any) -> bool:
-    return bool(re.search("time|date|onset|start|year", simplify(name)))
+def _is_empty(sheet: Sheet) -> bool:
+    names = [simplify(column) for column in sheet.cells]
+    labelled = sheet.options.time_column or any(re.search("time|date|onset|start|year", name) for name in names)
+    if sheet.cells.empty and sheet.separator and names and not labelled:
+        raise UserError(f"{sheet.origin} has no times; write one onset a line, as 2018-03-15T05:37:00Z")
+    return sheet.cells.empty
 
 
-def _onsets_and_ends(sheet: Sheet, starts: list[Any], day_first: bool | None) -> tuple[Times, Times]:
-    columns = [column for column in sheet.cells if column not in starts]
-    named = [column for column in columns if _END_NAMES.fullmatch(simplify(column))]
-    unnamed = [column for column in columns if isinstance(column, int)]
-    stops = with_clock(sheet, named or unnamed, columns) or named[:1]
-    rows = len(sheet.cells)
-    first = time_cells(sheet, starts).astype("str")
-    last = time_cells(sheet, stops).astype("str") if stops else pd.Series("", first.index, "str")
-    last = last.mask(last.str.fullmatch(r"(?i)\s*(ongoing|continuing|present|unknown|tbd)\s*", na=False), "")
-    clock_only = last.fillna("").map(is_clock).to_numpy(bool)
-
-    def blame(row: int, problem: str) -> UserError:
-        return sheet.error(row % rows, problem)
-
-    # Both columns together settle the order of day and month.
-    both = parse_times(pd.concat([first, last.mask(clock_only, "")]), blame, day_first)
-    onsets, ends = (Times(*(field[part] for field in both)) for part in (slice(rows), slice(rows, None)))
-    for row in np.flatnonzero(onsets.values == NAT)[:1]:
-        raise blame(row, f"the onset in column {starts[0]!r} is missing; fill it in or delete the row")
-    for row in np.flatnonzero(clock_only & onsets.zoned)[:1]:
-        raise blame(row, "the end has no date or zone; write it in full, as the onset is")
-    for row in np.flatnonzero(clock_only):  # The next time that the clock shows this
-        clock = read_clock(last.iloc[row])
-        ends.values[row] = onsets.values[row] + ((clock.nanoseconds if clock else 0) - onsets.values[row]) % DAY
-        ends.timed[row] = True
-    if rows > 1 and not onsets.zoned.any() and not (onsets.values % DAY).any():
-        onsets.timed[:] = False  # Dates, to which a program has added 00:00:00
-        ends.timed[ends.values % DAY == 0] = False
-    for times, header in ((onsets, starts), (ends, stops or starts)):
-        times.zoned[:] |= header_zone(header) in ("utc", "ut", "gmt", "z")
-    if stops and header_zone(stops) is None and header_zone(starts) is not None:
-        ends.zoned[:] |= onsets.zoned  # `start (UTC), end`
-    return onsets, ends
-
-
-def _in_utc(sheet: Sheet, onsets: Times, ends: Times, zone: Any, starts: list[Any]) -> Catalogue:
-    """A day stands for the whole of itself: an onset for its first instant, and an end for its last."""
-    header = header_zone(starts) or ""
-    naive = np.flatnonzero(~onsets.zoned | (~ends.zoned & (ends.values != NAT)))
-    if zone is None and len(naive):
-        hint = f" The header says {header.upper()}." if header else ""
-        raise sheet.error(
-            naive[0],
-            "the time has no zone, and a wrong guess would move every eruption by hours. Set site.timezone "
-            f"to the catalogue's zone, such as UTC, America/Denver or Pacific/Honolulu.{hint}",
-        )
-
-    def utc(times: Times, whole_day: bool) -> np.ndarray:
-        values = times.values + whole_day * DAY * (~times.timed & (times.values != NAT))
-        return _localise(times._replace(values=values), zone, sheet.error)
-
-    first, last = utc(onsets, False), utc(ends, True)
-    for row in np.flatnonzero((last != NAT) & (last < first))[:1]:
-        problem = f"the eruption ends ({format_time(last[row])} UTC) before it starts ({format_time(first[row])})"
-        raise sheet.error(row, f"{problem}; correct the row")
-    last = np.maximum(last, np.where(onsets.timed, NAT, utc(onsets, True)))
-    return Catalogue.of(time_index(first).rename(None), time_index(last))
-
-
-def _localise(times: Times, zone: Any, blame: Blame) -> np.ndarray:
-    if zone is None:
-        return times.values
-    wall = pd.DatetimeIndex(np.where(times.zoned, NAT, times.values).view("datetime64[ns]"))
-    summer, winter = (
-        nanoseconds(wall.tz_localize(zone, np.full(len(wall), dst), "shift_forward")) for dst in (True, False)
-    )
-    skipped = wall.tz_localize(zone, np.ones(len(wall), bool), "NaT").isna() & wall.notna()
-    for row in np.flatnonzero(times.timed & (skipped | (summer != winter)))[:1]:
-        what = "does not exist" if skipped[row] else "is ambiguous, as it happens twice"
-        offset = wall[row].to_pydatetime(warn=False).replace(tzinfo=zone).isoformat()
-        raise blame(
-            row,
-            f"{format_time(wall[row])} {what} in {zone}, where the clocks change for daylight saving. "
-            f"Check site.timezone, or write this time with its offset, as in {offset}",
-        )
-    return np.where(times.zoned, times.values, np.minimum(summer, winter))
-
-
-def _zone(name: Any) -> Any:
-    """A zone by its name in any letter case, or a fixed offset such as ``-07:00`` or ``UTC+12``."""
-    if isinstance(name, tzinfo):
-        return name
-    try:
-        return zoneinfo.ZoneInfo(name)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        known = {zone.lower(): zone for zone in zoneinfo.available_timezones()}
-    wanted = name.strip().lower().replace(" ", "_")
-    if wanted in known:
-        return zoneinfo.ZoneInfo(known[wanted])
-    if re.match(r"(utc|gmt)?[-+]|z$", wanted) and (clock := read_clock(wanted)):
-        return fixed_zone(timedelta(seconds=-clock.nanoseconds // 10**9))
-    close = [zone for key, zone in sorted(known.items()) if key.endswith(f"/{wanted}")]
-    close += [known[key] for key in difflib.get_close_matches(wanted, known, 1, 0.8)]
-    raise UserError(
-        f"site.timezone={name} is not a time zone; give a name such as {[*close, 'America/Denver'][0]}, "
-        "UTC, or an offset such as UTC-07:00"
-    )
-
-
-def _one_source(sheet: Sheet, source: str | None) -> Sheet:
-    """The rows of one geyser or volcano, given by its name or its number."""
-    column = sheet.find("geyser", "geysername", "volcanoname", "volcano")
-    if column is None:
-        return sheet
-    names = sheet.text(column)
-    keys = names.map({name: _source_key(name) for name in names.unique()})
-    listing = ", ".join(map(shown, sorted(set(names) - {""})[:12]))
-    if source is None:
-        if keys[keys != ""].nunique() > 1:
-            raise UserError(f"{sheet.origin} lists several sources ({listing}); choose one with site.source")
-        return sheet
-    chosen = keys == _source_key(source)
-    if (number := sheet.find("geyserid", "volcanonumber")) is not None:
-        chosen |= sheet.text(number) == source
-    if not chosen.any():
-        raise UserError(f"{sheet.origin} does not list site.source={source}; its sources include {listing}")
-    return sheet.keep(chosen)
-
-
-def _source_key(name: str) -> str:
-    return re.sub(r"[\W_]|geyser$", "", unicodedata.normalize("NFKD", name).casefold())
+def _reading(sheet: Sheet, starts: list[Any], zones: ZoneUse, catalogue: Catalogue) -> Reading:
+    known = ["ends"] * bool(catalogue.ends.notna().any()) + [repr(name) for name in catalogue.columns]
+    content = counted(len(catalogue), "eruption") + (f" with {listed(known)}" if known else "")
+    return Reading(sheet.origin, starts, zones, f"{content}, {format_span(catalogue.onsets)}", sheet.left_out)

@@ -4,15 +4,17 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 
 from eruptcast.data.io.date_formats import is_clock, is_time
+from eruptcast.data.io.zone_names import ZONE_MENTION
 
 # Names of a time column, as `simplify` leaves them. The earlier name wins.
 TIME_NAMES = re.compile(
-    r"(eruption|event)?(?:(?P<a>onsets?|start(ed)?|begin)|(?P<b>datetime|timestamp|time|date|day|epoch|unix|utc|t))"
-    r"(date|time|stamp|epoch|unix|iso|year|s|ms)*"
+    r"(eruption|event|episode|origin)?(?:(date|time)?(?P<a>onsets?|start(s|ed|ing)?|begin(s|ning)?)"
+    r"|datetime|timestamp|time|date|day|epoch|unix|utc|t|yymmmdd|mjd)(date|time|stamp|epoch|unix|iso|year|s|ms)*"
 )
-_ZONE_WORDS = re.compile(r"(?<=.)(utc|gmt|ut|z|local|(h|m|p|e|c|ak|nz|j)[sd]t)$")
+YEAR_NAMES = ("year", "yyyy", "yr", "yy")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#+$|\d{1,3}$)")
 """A first cell that starts a comment. `#REF!` is a spreadsheet's error, and `#3` numbers an episode."""
@@ -21,6 +23,8 @@ _SEPARATORS = (",", ";", "\t", "|", " ")
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a text table's data begins, and how it is split."""
+
     separator: str
     names: list[str]
     """Empty for a column that has none."""
@@ -30,10 +34,11 @@ class Layout:
     """The first rows of data."""
 
 
+@lru_cache(maxsize=4096)
 def simplify(name: object) -> str:
     """A column's name without its case, punctuation, or the unit or zone that follows it."""
-    bare = re.sub(r"(?<=\w)\s*[(\[].*", "", str(name)).lower()
-    return _ZONE_WORDS.sub("", re.sub(r"[\W_]", "", bare))
+    bare = re.sub(r"(?<=\w)\s*[(\[].*", "", str(name)[:200])
+    return re.sub(r"[\W_]", "", ZONE_MENTION.sub("", bare).lower()) or re.sub(r"[\W_]", "", bare.lower())
 
 
 def find_layout(lines: list[str]) -> Layout:
@@ -49,6 +54,8 @@ def find_layout(lines: list[str]) -> Layout:
     names = [rows[header][0].lstrip("#% "), *rows[header][1:]]
     if separator == " " and not names[0]:
         names.pop(0)
+    if names.count("mm") == 2:  # `yyyy mm dd hh mm ss`
+        names[names.index("mm", names.index("mm") + 1)] = "minute"
     body = [rows[number] for number in values if number > header]
     if body and all(len(row) == len(names) + 1 and row[-1] for row in body):
         if is_clock(body[0][1]):  # `time rsam` over `2018-03-15 05:37 12.5`
@@ -81,7 +88,7 @@ def _find_header(rows: list[list[str]], filled: list[int], usual: int, values: l
 
 def _names_time(row: list[str]) -> bool:
     names = (simplify(cell) for cell in row if not cell[:1].isdigit())
-    labelled = any(TIME_NAMES.fullmatch(name) or name == "year" for name in names)
+    labelled = any(TIME_NAMES.fullmatch(name) or name in YEAR_NAMES for name in names)
     return labelled and not any(map(is_time, row))
 
 

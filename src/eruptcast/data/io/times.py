@@ -10,6 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from eruptcast.data.io.date_formats import Clock, Day, read_clock, read_day
+from eruptcast.data.io.options import ReadOptions
+from eruptcast.data.io.sheets import shown
+from eruptcast.data.io.zone_names import is_local
 from eruptcast.errors import UserError
 
 MISSING = ("", "nan", "nat", "na", "n/a", "#n/a", "null", "none", "-", "--", "?", "\\n")
@@ -18,46 +21,59 @@ NAT = pd.NaT.value
 DAY = 86_400 * 10**9
 FIRST_YEAR, LAST_YEAR = 1700, 2250
 
-Blame = Callable[[int, str], UserError]
-"""Makes the error for the cell at a position."""
+_UNIX_UNITS = {"unix": 10**9, "unix_ms": 10**6, "unix_us": 10**3, "unix_ns": 1}
+_DAYS_AT_1970 = {"excel": 25_569, "mjd": 40_587}
+
+Refuse = Callable[[np.ndarray, Callable[[int], str]], None]
+"""Raises the error for the cells that a mask marks, if there are any."""
 
 
 class Times(NamedTuple):
+    """A column of times as they are written, before any zone is applied to those that carry none."""
+
     values: np.ndarray
     """Nanoseconds since 1970: UTC where ``zoned``, and the wall clock elsewhere. NAT for an empty cell."""
     zoned: np.ndarray
     timed: np.ndarray
     """False where a cell gives only the day."""
+    local: bool = False
+    """Whether any cell carries a zone other than UTC."""
+
+    def take(self, rows: slice | np.ndarray) -> "Times":
+        return Times(self.values[rows], self.zoned[rows], self.timed[rows], self.local)
 
 
-def parse_times(cells: pd.Series, blame: Blame, day_first: bool | None = None) -> Times:
-    """Read datetimes, text in any common spelling, or Unix, Excel and YYYYMMDDhhmm numbers."""
+def parse_times(cells: pd.Series, refuse: Refuse, options: ReadOptions) -> Times:
+    """Read datetimes, text in the given format or any common one, or Unix, Excel and YYYYMMDDhhmm numbers."""
     if cells.dtype.kind == "M" and not isinstance(cells.dtype, pd.ArrowDtype):
         moments = cells.to_numpy(f"datetime64[{cells.dt.unit}]")
-        days = moments.astype("datetime64[D]")
-        for row in np.flatnonzero((days < np.datetime64(f"{FIRST_YEAR}")) | (days > np.datetime64(f"{LAST_YEAR}")))[:1]:
-            raise blame(row, f"{days[row]} is out of range; correct the row")
-        return _uniform(moments.astype("datetime64[ns]"), cells.dt.tz is not None)
+        first, last = (np.datetime64(f"{year}").astype(moments.dtype) for year in (FIRST_YEAR, LAST_YEAR))
+        refuse((moments < first) | (moments > last), lambda row: f"{moments[row]} is out of range; correct the row")
+        return _uniform(moments.astype("datetime64[ns]"), cells.dt.tz is not None, is_local(cells.dt.tz))
+    if options.time_format:
+        return _from_format(cells.astype("str").fillna("").str.strip(), refuse, options)
     if cells.dtype.kind in "iuf":
-        return _from_numbers(cells.to_numpy(None if cells.dtype == np.int64 else float, na_value=np.nan), blame)
+        numbers = cells.to_numpy(None if cells.dtype == np.int64 else float, na_value=np.nan)
+        return _from_numbers(numbers, refuse, options)
     text = pa.array(cells.astype("str").fillna(""), pa.large_string())
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     for zone in ("UTC", None):
         if (iso := cast_all(text, pa.timestamp("ns", zone))) is not None:
             timed = pc.binary_length(text).to_numpy() > len("2018-03-15")
-            return _uniform(iso, zone is not None)._replace(timed=timed)
+            all_utc = not zone or pc.all(pc.or_(pc.ends_with(text, "Z"), pc.ends_with(text, "+00:00"))).as_py()
+            return _uniform(iso, zone is not None, all_utc is False)._replace(timed=timed)
     for kind in (pa.int64(), pa.float64()):
-        if (numbers := cast_all(text, kind)) is not None:
-            return _from_numbers(numbers, blame)
+        if (plain := cast_all(text, kind)) is not None:
+            return _from_numbers(plain, refuse, options)
     text = pc.utf8_trim_whitespace(text)
     missing = pc.is_in(pc.ascii_lower(text), pa.array(MISSING, text.type))
     numeric = pc.or_(missing, pc.utf8_is_digit(pc.replace_substring(text, ".", "", max_replacements=1)))
     if numeric.true_count - missing.true_count > (len(text) - missing.true_count) / 2:
         numbers = pd.to_numeric(text.to_pandas(), errors="coerce").to_numpy(float)
-        for row in np.flatnonzero(np.isnan(numbers) & ~np.asarray(missing))[:1]:
-            raise blame(row, f"{shown(text[row].as_py())} is not a number, as the other times are")
-        return _from_numbers(numbers, blame)
-    return _from_text(pc.if_else(missing, "", text), blame, day_first)
+        unread = np.isnan(numbers) & ~np.asarray(missing)
+        refuse(unread, lambda row: f"{shown(text[row].as_py())} is not a number, as the other times are")
+        return _from_numbers(numbers, refuse, options)
+    return _from_text(pc.if_else(missing, "", text), refuse, options)
 
 
 def cast_all(text: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> np.ndarray | None:
@@ -77,16 +93,30 @@ def swap_days(days: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.where(day < 12, months.astype("datetime64[D]") + month, dates), tz=days.tz)
 
 
-def shown(cell: object) -> str:
-    """A cell, short enough for a message."""
-    return repr(str(cell)[:60])
+def _uniform(values: np.ndarray, zoned: bool, local: bool = False) -> Times:
+    return Times(values.view(np.int64), np.full(len(values), zoned), np.ones(len(values), bool), local)
 
 
-def _uniform(values: np.ndarray, zoned: bool) -> Times:
-    return Times(values.view(np.int64), np.full(len(values), zoned), np.ones(len(values), bool))
+def _from_format(text: pd.Series, refuse: Refuse, options: ReadOptions) -> Times:
+    form, key = str(options.time_format), options.key("time_format")
+    present = ~text.str.lower().isin(MISSING).to_numpy()
+    if form in _UNIX_UNITS or form in _DAYS_AT_1970:
+        times = _from_count(pd.to_numeric(text, errors="coerce").to_numpy(), form, refuse)
+    else:
+        zoned = "%z" in form.lower()
+        try:
+            moments = pd.to_datetime(text, format=form if "%" in form else "%", errors="coerce", utc=zoned)
+        except ValueError:
+            names = ", ".join([*_UNIX_UNITS, *_DAYS_AT_1970])
+            raise UserError(f"{key}={form} is not a format; give one such as %d.%m.%Y %H:%M, or {names}") from None
+        local = zoned and not text[present].str.contains(r"(?:Z|UTC|GMT|\+00:?00)$").all()
+        timed = np.full(len(text), any(code in form for code in ("%H", "%I", "%X", "%c")))
+        times = parse_times(moments, refuse, options)._replace(timed=timed, local=bool(local))
+    refuse(present & (times.values == NAT), lambda row: f"{shown(text.iloc[row])} does not fit {key}={form}")
+    return times
 
 
-def _from_numbers(numbers: np.ndarray, blame: Blame) -> Times:
+def _from_numbers(numbers: np.ndarray, refuse: Refuse, options: ReadOptions) -> Times:
     present = ~np.isnan(numbers)
     if not present.any():
         return _uniform(np.full(len(numbers), NAT), True)
@@ -99,58 +129,64 @@ def _from_numbers(numbers: np.ndarray, blame: Blame) -> Times:
     ):
         text = pa.array(numbers, from_pandas=True).cast(pa.int64(), safe=False).cast(pa.large_string())
         try:
-            return _from_text(pc.binary_replace_slice(text, 8, 8, " ").fill_null(""), blame, None)
+            return _from_text(pc.binary_replace_slice(text, 8, 8, " ").fill_null(""), refuse, options)
         except UserError:
             if len(digits) == 8:  # The longer ones can be Unix times too.
                 raise
-    spreadsheet = known.min() >= 10_000 and known.max() < 80_000
-    if spreadsheet:  # Days since 1899-12-30
-        seconds, unit = ((numbers - 25_569) * 86_400).round(), 10**9
-    elif abs(middle) < 1e8:
-        raise blame(
-            int(np.flatnonzero(numbers == middle)[0]),
-            f"{middle:g} is too small for a Unix time; write times as 2018-03-15T05:37:00Z",
-        )
-    else:
-        seconds, unit = numbers, next((10**p for p in (9, 6, 3) if abs(middle) * 10.0**p < 9e18), 1)
-    for row in np.flatnonzero(np.abs(seconds.astype(float)) > 8.5e18 / unit)[:1]:
-        raise blame(row, f"{numbers[row]:g} is out of range for a Unix time; correct the row")
+    # A larger count of days is a modified Julian date: as a spreadsheet's, it would lie years ahead.
+    if 10_000 <= middle < (date.today() - date(1899, 12, 30)).days + 730:
+        return _from_count(numbers, "excel", refuse)
+    advice = f"write times as 2018-03-15T05:37:00Z, or set {options.key('time_format')} to unix, excel or mjd"
+    refuse(present & (abs(middle) < 1e8), lambda row: f"{numbers[row]:g} is too small for a Unix time; {advice}")
+    form = next((name for name, unit in _UNIX_UNITS.items() if abs(float(middle)) * unit < 9e18), "unix_ns")
+    return _from_count(numbers, form, refuse)
+
+
+def _from_count(numbers: np.ndarray, form: str, refuse: Refuse) -> Times:
+    """Times from a count of days, or of seconds or their fractions. Only a spreadsheet's days have no zone."""
+    present, unit = ~np.isnan(numbers), _UNIX_UNITS.get(form, 10**9)
+    seconds = numbers if form in _UNIX_UNITS else ((numbers.clip(-1e9, 1e9) - _DAYS_AT_1970[form]) * 86_400.0).round()
+    outside = (np.abs(seconds.astype(float)) > 8.5e18 / unit) | ((numbers < 1000) & (form == "excel"))
+    refuse(outside, lambda row: f"{numbers[row]:g} is out of range for a time; correct the row")
     if seconds.dtype == np.int64:
         return _uniform(seconds * unit, True)
     seconds = np.where(present, seconds, 0)
     whole = seconds.astype(np.int64)
     fraction = ((seconds - whole) * unit).round(-3).astype(np.int64)
-    times = _uniform(np.where(present, whole * unit + fraction, NAT), not spreadsheet)
-    return times._replace(timed=numbers % 1 != 0) if spreadsheet else times
+    times = _uniform(np.where(present, whole * unit + fraction, NAT), form != "excel")
+    return times._replace(timed=numbers % 1 != 0) if form in _DAYS_AT_1970 else times
 
 
-def _from_text(text: pa.Array, blame: Blame, day_first: bool | None) -> Times:
+def _from_text(text: pa.Array, refuse: Refuse, options: ReadOptions) -> Times:
     """Each distinct date and time of day is read once, which is a few thousand for a million rows."""
     dates, clocks = _split_at_clock(text)
     date_of, clock_of = dates.indices.to_numpy(), clocks.indices.to_numpy()
     written = dates.dictionary.to_pylist()
     days = [read_day(cell) for cell in written]
 
-    def refuse(bad: np.ndarray, problem: str) -> None:
-        for row in np.flatnonzero(bad)[:1]:
-            raise blame(row, f"{shown(text[row].as_py())} {problem}")
+    def refuse_dates(bad: list[int], problem: str) -> None:
+        refuse(np.isin(date_of, bad), lambda row: f"{shown(text[row].as_py())} {problem}")
 
-    day_first = _settle_order(days, written, day_first, lambda n, why: refuse(date_of == n, why))
+    day_first = _settle_order(days, written, options.day_first, refuse_dates)
     midnights = np.array([_midnight(day, day_first) for day in days], np.int64)[date_of]
     inner = _clock_table([read_clock(day.rest) if day else None for day in days])[date_of]
     outer = _clock_table([read_clock(cell) for cell in clocks.dictionary.to_pylist()])[clock_of]
     present = pc.binary_length(text).to_numpy() > 0
     refuse(
         present & ((midnights == NAT) | (inner[:, 1] + outer[:, 1] > 1)),
-        "is not a valid time; write it as 2018-03-15T05:37:00Z, with a four-digit year",
+        lambda row: (
+            f"{shown(text[row].as_py())} is not a valid time; write it as 2018-03-15T05:37:00Z, with a "
+            f"four-digit year, or set {options.key('time_format')}"
+        ),
     )
     clock = inner + outer
-    return Times(np.where(present, midnights + clock[:, 0], NAT), clock[:, 2] > 0, clock[:, 1] > 0)
+    values = np.where(present, midnights + clock[:, 0], NAT)
+    return Times(values, clock[:, 2] > 0, clock[:, 1] > 0, bool(clock[:, 3].any()))
 
 
 def _clock_table(clocks: list[Clock | None]) -> np.ndarray:
     """An unreadable clock counts as two, as does a cell that has one on each side of the split."""
-    return np.array([clock or (0, 2, 0) for clock in clocks], np.int64).reshape(-1, 3)
+    return np.array([clock or (0, 2, 0, 0) for clock in clocks], np.int64).reshape(-1, 4)
 
 
 def _split_at_clock(text: pa.Array) -> tuple[pa.DictionaryArray, pa.DictionaryArray]:
@@ -171,7 +207,7 @@ def _split_at_clock(text: pa.Array) -> tuple[pa.DictionaryArray, pa.DictionaryAr
 
 
 def _settle_order(
-    days: list[Day | None], written: list[str], day_first: bool | None, refuse: Callable[[int, str], None]
+    days: list[Day | None], written: list[str], day_first: bool | None, refuse: Callable[[list[int], str], None]
 ) -> bool:
     """Whether the day comes first. The cells decide if they can, and otherwise the setting."""
     open_days = [(n, day) for n, day in enumerate(days) if day and not day.settled and day.first != day.second]
@@ -180,11 +216,11 @@ def _settle_order(
     if leading and trailing:
         odd, usual = sorted((leading, trailing), key=len)
         other = shown(written[usual[0]].strip())
-        refuse(odd[0], f"has day and month in the other order from {other}; write every date as 2018-03-15")
+        refuse(odd, f"has day and month in the other order from {other}; write every date as 2018-03-15")
     unclear = [n for n, day in open_days if max(day.first, day.second) <= 12]
     if unclear and not leading and not trailing and day_first is None:
         refuse(
-            unclear[0],
+            unclear,
             "could have the day or the month first, and no other date settles it; "
             "set site.day_first=true or site.day_first=false",
         )

@@ -14,11 +14,11 @@ from urllib.parse import quote
 import requests
 from filelock import FileLock
 
-from eruptcast.config.core import Config
 from eruptcast.config.waveforms import GeyserTimesSettings
 from eruptcast.data.attribution import GEYSERTIMES_CREDIT as CREDIT
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.io.eruptions import geysertimes_catalogue
+from eruptcast.data.sources import DataConfig
 from eruptcast.data.sources.polling import Outage, is_polling, note, skipping_if_unwritable
 from eruptcast.errors import UserError
 from eruptcast.files import replacing
@@ -54,7 +54,7 @@ class _Copy:
 _COPIES: dict[Path, _Copy] = {}  # Keeps to the policy even when the cache is cleared or full.
 
 
-def fetch_catalogue(config: Config) -> Catalogue:
+def fetch_catalogue(config: DataConfig) -> Catalogue:
     """The eruptions of ``site.geysertimes`` up to ``site.end``, or now.
 
     The processes that share a cache make one request a minute between them. If it fails, the last good copy is

@@ -14,7 +14,7 @@ from typing import Any
 import joblib
 import obspy
 
-from eruptcast.config.core import Config
+from eruptcast.data.sources import DataConfig
 from eruptcast.data.sources.polling import is_polling, note
 from eruptcast.data.sources.waveforms.channels import ALWAYS, channel_pattern, channels_of, choose_channel
 from eruptcast.data.sources.waveforms.client import USER, Client, CutShortError, ServiceError, forbids_polling
@@ -36,7 +36,7 @@ _BATCH_DAYS = 16
 class Service:
     """The channel of ``site.channel`` at ``site.fdsn.service``, with the interface of an `Archive`."""
 
-    def __init__(self, config: Config, period: Span, cache: Path, given: obspy.Inventory | None) -> None:
+    def __init__(self, config: DataConfig, period: Span, cache: Path, given: obspy.Inventory | None) -> None:
         site, settings = config.site, config.site.fdsn
         assert settings is not None
         self.where = f"site.fdsn.service={settings.service}"

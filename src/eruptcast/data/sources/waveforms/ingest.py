@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.config.base import format_duration
-from eruptcast.config.core import Config
 from eruptcast.data.io.tables import select_columns
+from eruptcast.data.sources import DataConfig
 from eruptcast.data.sources.polling import is_polling, note
 from eruptcast.data.sources.waveforms.archive import Archive
 from eruptcast.data.sources.waveforms.channels import ALWAYS, gain_epochs, read_inventory
@@ -31,7 +31,7 @@ _LONGEST_SILENCE_DAYS = 3650  # A clock that has lost its fix jumps further than
 _LOG = logging.getLogger(__name__)
 
 
-def ingest_site(config: Config) -> pd.DataFrame:
+def ingest_site(config: DataConfig) -> pd.DataFrame:
     """The streams of ``site.waveforms`` or ``site.fdsn``, up to the last interval that the data has finished.
 
     ``attrs["recipe"]`` holds what it takes to make the same streams again.
@@ -39,7 +39,7 @@ def ingest_site(config: Config) -> pd.DataFrame:
     return ingest_with_coverage(config).drop(columns="coverage")
 
 
-def ingest_with_coverage(config: Config) -> pd.DataFrame:
+def ingest_with_coverage(config: DataConfig) -> pd.DataFrame:
     """The streams, and a `coverage` column: the share of each interval that has usable samples."""
     interval = config.scales.interval or config.ingest.default_interval
     if not 10 <= interval.total_seconds() <= 86_400:
@@ -75,7 +75,7 @@ def _nanoseconds(moment: datetime | None, default: int) -> int:
     return default if moment is None else min(max(round(moment.timestamp()) * SECOND, ALWAYS[0]), ALWAYS[1])
 
 
-def _open(config: Config, period: Span, cache: Path) -> tuple[Archive | Service, list[Epoch]]:
+def _open(config: DataConfig, period: Span, cache: Path) -> tuple[Archive | Service, list[Epoch]]:
     site = config.site
     inventory = read_inventory(site.inventory) if site.inventory else None
     source: Archive | Service

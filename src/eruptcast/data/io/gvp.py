@@ -1,24 +1,10 @@
-"""The conventions of the Smithsonian's Global Volcanism Program, and of tables that mark major eruptions."""
-
-import logging
+"""The conventions of the Smithsonian's Global Volcanism Program."""
 
 import numpy as np
 import pandas as pd
 
 from eruptcast.data.io.sheets import Sheet
 from eruptcast.data.io.times import FIRST_YEAR, LAST_YEAR, NAT, Times
-
-log = logging.getLogger(__name__)
-
-
-def majors(sheet: Sheet) -> Sheet:
-    """The rows of a plain table that are marked as major eruptions."""
-    if sheet.find("maj", "major") is not None:
-        return sheet.keep(_flags(sheet, "maj", "major"))
-    if (kind := sheet.find("type", "kind", "size")) is not None:
-        return sheet.keep(sheet.text(kind).str.lower().str.startswith("maj"))
-    log.warning("%s does not mark major eruptions, so site.majors_only keeps every row", sheet.origin)
-    return sheet
 
 
 def is_gvp(sheet: Sheet) -> bool:
@@ -29,14 +15,14 @@ def is_gvp(sheet: Sheet) -> bool:
 def gvp_days(sheet: Sheet) -> tuple[Sheet, Times, Times]:
     """The confirmed, dated eruptions, each from the first day on which it may have begun to its last."""
     if (category := sheet.find("eruptioncategory", "activitytype")) is not None:
-        sheet = _leave_out(sheet, ~sheet.text(category).str.lower().str.startswith("confirmed"), "not confirmed")
+        sheet = sheet.keep(sheet.text(category).str.lower().str.startswith("confirmed"), "not confirmed")
     vague = ~_part(sheet, "start", "year").between(FIRST_YEAR, LAST_YEAR)
     vague |= _part(sheet, "start", "yearuncertainty") > 0
-    sheet = _leave_out(sheet, vague, f"before {FIRST_YEAR}, or not dated to a year")
+    sheet = sheet.keep(~vague, f"before {FIRST_YEAR}, or not dated to a year")
     for part in ("yearmodifier", "daymodifier"):
         if (modifier := sheet.find(f"start{part}", f"startdate{part}")) is not None:
             for row in sheet.cells.index[sheet.text(modifier) == "<"]:
-                log.warning("%s, row %d: the eruption began at an unknown time before this", sheet.origin, row)
+                sheet.warn(f"the eruption in row {row} began at an unknown time before its date")
     (earliest, latest), (_, end) = _possible_days(sheet, "start"), _possible_days(sheet, "end")
     unset = np.zeros(len(earliest), bool)
     return sheet, Times(earliest, unset, unset), Times(np.maximum(latest, end), unset, unset)
@@ -50,8 +36,7 @@ def _possible_days(sheet: Sheet, edge: str) -> tuple[np.ndarray, np.ndarray]:
     )
     known = year > 0
     impossible = (month > 12) | (day > 31) | (slack > 3660) | (year < FIRST_YEAR) | (year > LAST_YEAR)
-    for row in np.flatnonzero(known & impossible)[:1]:
-        raise sheet.error(row, f"{year[row]}-{month[row]}-{day[row]} is not a date; correct the row")
+    sheet.refuse(known & impossible, lambda row: f"{year[row]}-{month[row]}-{day[row]} is not a date; correct the row")
     months = ((np.where(known, year, 1970) - 1970) * 12 + np.maximum(month, 1) - 1).astype("datetime64[M]")
     first = months.astype("datetime64[D]") + np.where(month > 0, np.maximum(day, 1) - 1, 0)
     period_end = (months + np.where(month > 0, 1, 12)).astype("datetime64[D]") - 1
@@ -63,24 +48,7 @@ def _possible_days(sheet: Sheet, edge: str) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _part(sheet: Sheet, edge: str, part: str) -> pd.Series:
-    return _numbers(sheet, f"{edge}{part}", f"{edge}date{part}")
-
-
-def _leave_out(sheet: Sheet, rows: pd.Series, reason: str) -> Sheet:
-    if rows.any():
-        log.info("%s: left out %d eruptions that are %s", sheet.origin, rows.sum(), reason)
-    return sheet.keep(~rows)
-
-
-def _numbers(sheet: Sheet, *names: str) -> pd.Series:
-    column = sheet.find(*names)
+    column = sheet.find(f"{edge}{part}", f"{edge}date{part}")
     if column is None:
         return pd.Series(np.nan, range(len(sheet.cells)))
     return pd.Series(pd.to_numeric(sheet.text(column), errors="coerce").to_numpy(float))
-
-
-def _flags(sheet: Sheet, *names: str) -> np.ndarray:
-    column = sheet.find(*names)
-    if column is None:
-        return np.zeros(len(sheet.cells), bool)
-    return sheet.text(column).str.lower().isin(("1", "1.0", "true", "yes", "y", "x")).to_numpy()
