@@ -1,4 +1,5 @@
 import contextlib
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ from eruptcast.tuning.report import sweep_verdict
 from eruptcast.tuning.settings import SweepSettings
 from eruptcast.tuning.trials import Trial
 from eruptcast.tuning.winner import choose
+from tests.support.pages import assert_reads_well
 from tests.support.sweeps import SMALL, runs_of, trial_runs
 
 SWEEP = [*SMALL, "sweep.space.scales.window=[6h,12h,15min]", "sweep.space.scales.horizon=[6h,18h]", "n_jobs=2"]
@@ -43,16 +45,24 @@ def test_the_best_inner_trial_wins_and_impossible_ones_are_skipped(result):
 def test_the_parent_run_holds_the_metrics_the_figures_and_both_figures_of_skill(result):
     (parent,) = (run for run in runs_of(result["experiment_id"]) if "mlflow.parentRunId" not in run.data.tags)
     assert (parent.info.run_id, parent.info.status) == (result["run_id"], "FINISHED")
-    assert parent.data.metrics == result["metrics"]
+    assert {"brier_skill", "auc", "winners_tested", "shared/lead"} <= set(parent.data.metrics)
+    assert parent.data.metrics.items() <= result["metrics"].items()
     report = Path(result["report"])
+    assert json.loads(report.with_name("metrics.json").read_text()) == result["metrics"]
     figures = {path.stem for path in report.parent.glob("figures/*.png")}
     assert figures == {"history", "importance", "parallel_coordinates", "window_by_horizon", "inner_and_test"}
     for key in ("inner/winner", "inner/default", "shared/winner", "shared/default"):
         assert f"{result['metrics'][f'{key}/brier_skill']:.3f}" in report.read_text()
 
 
+def test_the_report_opens_with_its_finding_fits_a_phone_and_prints_whole(result, page):
+    assert_reads_well(page, Path(result["report"]))
+    text = page.inner_text("body")
+    assert text.index(result["verdict"]) < text.index("begins in the next") < text.index("The end of the record, which")
+
+
 def test_only_the_tested_winner_has_plain_scores_and_no_run_shows_them_beside_other_settings(result):
-    runs = [run for run in runs_of(result["experiment_id"]) if "fold" not in run.data.tags]
+    runs = runs_of(result["experiment_id"])
     scored = {run.info.run_id: run.data for run in runs if {"auc", "brier_skill"} & set(run.data.metrics)}
     assert set(scored) == {result["run_id"], result["winner_run_id"]}
     parent, winner = scored[result["run_id"]], scored[result["winner_run_id"]]

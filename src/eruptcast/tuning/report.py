@@ -10,8 +10,8 @@ from eruptcast.data.grid import format_time
 from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE, baseline_words
 from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.reporting.pages import Section, markdown_text, render_study
-from eruptcast.reporting.report import comparison, with_interval
 from eruptcast.reporting.style import COLOURS, new_figure
+from eruptcast.reporting.summaries import comparison, with_interval
 from eruptcast.tracking.evidence import log_figures
 from eruptcast.tuning.figures import shown_value
 from eruptcast.tuning.objective import Periods
@@ -23,23 +23,12 @@ from eruptcast.words import counted, duration_words
 
 _SIDES = {"winner": "winner", "default": "untuned default"}
 _TERMS = {
-    "Trial": "One combination of the settings that were searched.",
     "Inner folds": "The stretches before the test period on which trials were scored, each by a fit to earlier data.",
     "Test period": "The end of the record, which no trial saw.",
     "Winner": "The trial with the best score on the inner folds.",
     "Untuned default": "The same forecaster with the settings that it would have had without this search.",
-    "Horizon": "How far ahead a forecast looks.",
-    "Climatology": "The forecast that always gives the usual chance of an eruption.",
-    "Brier skill": "The share of climatology's squared error that a forecast removes: 1 is perfect, and 0 no better.",
-    "AUC": "How often a time before an eruption is ranked above a quiet one: 1 is always, and 0.5 is chance.",
 }
-_OBJECTIVE_TERMS = {
-    "log_skill": {"Log skill": "As Brier skill, for the log loss, which charges more for a confident mistake."},
-    "pinball_skill": {
-        "Pinball skill": "How much closer the forecast times of the next onset came than those from past reposes "
-        "alone: 1 is exact, and 0 no closer."
-    },
-}
+_LOG_SKILL = {"Log skill": "As Brier skill, for the log score, which charges more for a confident mistake."}
 
 
 def log_report(search: Search, plan: SweepPlan, best: Trial, metrics: Mapping[str, float], verdict: str) -> None:
@@ -51,15 +40,16 @@ def log_report(search: Search, plan: SweepPlan, best: Trial, metrics: Mapping[st
     label = "**Simulated data.** " if record.simulated else ""
     run.describe(f"{label}{markdown_text(verdict)}\n\nThe scores here are those of trial {best.number}:\n{items}")
     images = log_figures(run, record, {"inner_and_test": inner_and_test_figure(metrics, settings)})
-    terms = _TERMS | _OBJECTIVE_TERMS.get(settings.objective, {})
+    subject = (
+        f"The chance that an eruption of {record.name} begins in the next "
+        f"{duration_words(metrics['horizon_hours/winner'] * HOUR)}, tested from {format_time(plan.periods.test_start)} "
+        f"UTC on {counted(metrics['n_test_eruptions'], 'eruption')}."
+    )
     sections = [
         Section(
-            "What was forecast",
-            f"The chance that an eruption of {record.name} begins in the next "
-            f"{duration_words(metrics['horizon_hours/winner'] * HOUR)}. Trial {best.number} won, with the settings "
-            f"below. It was tested from {format_time(plan.periods.test_start)} UTC, on "
-            f"{counted(metrics['n_test_eruptions'], 'eruption')}, and its nested run holds the full report.",
-            pd.DataFrame({"Setting": list(chosen), "The winner's value": list(chosen.values())}),
+            "The winner",
+            f"Trial {best.number}. Its nested run holds the full report of its backtest.",
+            pd.DataFrame({"Setting": list(chosen), "Value": list(chosen.values())}),
         ),
         Section(
             "The winner against the untuned default",
@@ -71,9 +61,10 @@ def log_report(search: Search, plan: SweepPlan, best: Trial, metrics: Mapping[st
         Section("The winner against the baselines", "On all of its own test times.", comparison(metrics)),
         *search.log_summary(),
         Section("How it was tested", _method(plan.periods, settings)),
-        Section("Terms", table=pd.DataFrame({"Term": list(terms), "Meaning": list(terms.values())})),
     ]
-    run.text("report.html", render_study(f"Sweep of {record.name}", record, verdict, sections))
+    terms = _TERMS | (_LOG_SKILL if settings.objective == "log_skill" else {})
+    page = render_study(f"Sweep of {record.name}", record, verdict, sections, subject=subject, terms=terms)
+    run.text("report.html", page)
 
 
 def sweep_verdict(winner: Mapping[str, Any], metrics: Mapping[str, float], settings: SweepSettings) -> str:

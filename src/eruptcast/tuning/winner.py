@@ -18,6 +18,7 @@ from eruptcast.parallel import start_task
 from eruptcast.result import Result, Table
 from eruptcast.secrets import mask_secrets
 from eruptcast.tracking.evidence import evidence_table
+from eruptcast.tracking.metrics import log_metrics
 from eruptcast.tracking.resuming import close_children, rename
 from eruptcast.tracking.runs import Run, open_run
 from eruptcast.tracking.tracked import how_to_open, log_record, log_settings
@@ -47,7 +48,9 @@ def conclude(search: Search, plan: SweepPlan) -> Result:
             study.optuna.set_user_attr("tested", tested)
         _mark_winners(run, tested, best)
         search.show_winner(best)
-        metrics = run.metrics(outcome["metrics"] | {"winners_tested": len(tested)})
+        metrics = log_metrics(run, outcome["metrics"] | {"winners_tested": len(tested)})
+        columns = ("winners_tested", "shared/lead", f"inner/winner/{settings.objective}")
+        run.metrics({key: metrics[key] for key in columns if key in metrics})
         verdict = sweep_verdict(outcome, metrics, settings)
         run.tags({"model_uri": outcome["model_uri"], "winner_run_id": outcome["run_id"]})
         saved = _save_config(run, job)
@@ -94,7 +97,7 @@ def _test(parent: Run, plan: SweepPlan, best: Trial, job: Job) -> dict[str, Any]
         inner = start_task(partial(evaluate, plan.trial(plan.config), plan.goals)).result()
         default = plan.default.backtest().table
         run.table("forecast.parquet", default.assign(simulated=True) if job.record.simulated else default)
-        run.metrics({f"test/{name}": value for name, value in quick_metrics(default).items()})
+        run.metrics({f"test/{name}": x for name, x in quick_metrics(default).items() if name in ("brier_skill", "auc")})
     with parent.child(f"winner (trial {best.number})", {"role": "winner"}) as run:
         log_settings(run, job.config)
         log_record(run, job.record, str(job.config.site.streams or job.config.site.waveforms or job.record.name))
