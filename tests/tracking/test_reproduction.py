@@ -6,8 +6,6 @@ from eruptcast.tracking.features import FEATURES, training_features
 from eruptcast.tracking.runs import open_run, start_run
 from eruptcast.tracking.store import open_store
 
-STORED = Path(__file__).parents[1] / "stored"
-
 
 def test_a_rerun_agrees_registers_nothing_and_stores_no_second_matrix(geyser, cli):
     with open_store() as store:

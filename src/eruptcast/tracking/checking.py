@@ -14,6 +14,7 @@ from eruptcast.forecasting.kinds import load_folder
 from eruptcast.tracking.packaging import DATA, EXAMPLE_INPUT, EXAMPLE_OUTPUT
 from eruptcast.tracking.registry import Version, artifact_location
 from eruptcast.tracking.store import Store
+from eruptcast.words import counted
 
 LOADS = "loads and reproduces"
 _TIMEOUT_S = 900
@@ -48,7 +49,7 @@ def example_gate(store: Store, version: Version) -> Gate:
             if type(error) is ModuleNotFoundError and error.name in ("boto3", "botocore"):
                 raise  # the store cannot be read, which says nothing about the model
             return Gate(LOADS, False, " ".join(str(error).replace(scratch, "").split())[:300] or repr(error))
-    return Gate(LOADS, True, f"its own code gives the {len(expected):,} example rows as logged, in a new process")
+    return Gate(LOADS, True, f"in a new process, its own code gives the logged {counted(len(expected), 'row')}")
 
 
 def _run_example(folder: Path, answer: Path) -> pd.DataFrame:
