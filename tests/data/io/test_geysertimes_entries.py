@@ -57,3 +57,8 @@ def test_every_onset_is_an_exact_entry_and_none_is_unobserved(flags):
 def test_a_file_of_entries_carries_the_attribution(tmp_path):
     (tmp_path / "entries.json").write_text(json.dumps([at(0), at(90)]))
     assert "Open Database License" in load_record(compose_config([f"site.eruptions={tmp_path}/entries.json"])).credit
+
+
+@pytest.mark.parametrize("spelling", [1, "1.00E+00", "TRUE"])
+def test_a_flag_is_read_as_a_spreadsheet_saves_it(spelling):
+    assert read(at(0), at(95, A=spelling)) == [[0], [[0, 95]]]

@@ -53,7 +53,7 @@ def _entries(sheet: Sheet) -> pd.DataFrame:
             "primary": numbers("associatedprimaryid", "primaryid"),
             "duration": numbers("durationseconds", "durationsec"),
             **{
-                flag: text(flag).str.lower().isin(("1", "1.0", "true", "yes", "y", "x"))
+                flag: (numbers(flag) == 1) | text(flag).str.lower().isin(("true", "yes", "y", "x"))
                 for flag in ("maj", "q", "ie", "a")
             },
         }
