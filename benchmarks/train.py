@@ -46,7 +46,7 @@ def main() -> None:
     columns, streams = model.fitted.predictor.columns, job.streams
     recent = streams[streams.index >= streams.index[-1] - model.needed_data]
     live = seconds(partial(model.predict, recent, job.catalogue, since="latest"), 20)
-    averaged = 1 + model.fitted.predictor.lead_in // model.step
+    averaged = 1 + model.fitted.predictor.lead_in // model.scales.step
     peer = peers.one_window(tsfresh, data, columns, averaged)
     show(f"one forecast ({len(columns)} features)", live, "tsfresh, one window", peer)
     show(f"one forecast ({len(columns)} features)", live, f"tsfresh, the {averaged} that it averages", peer * averaged)

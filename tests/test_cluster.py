@@ -68,9 +68,9 @@ def test_tasks_run_on_the_workers_in_order_and_their_errors_come_back(cluster):
 def test_features_and_folds_are_the_same_on_the_cluster(cluster, sent):
     job = plan_job(compose_config([*SMALL, "validation=walk_forward", "scales.window=48h", "cache.enabled=false"]))
     with sending(cluster[0]):
-        table = job.backtest().table
+        table = job.backtest().forecast
     assert set(sent) == {"_run", "run_fold"}
-    pd.testing.assert_frame_equal(table, job.backtest().table)
+    pd.testing.assert_frame_equal(table, job.backtest().forecast)
 
 
 def test_one_key_sends_the_days_of_an_ingest_to_the_cluster(cluster, sent, cli, tmp_path):

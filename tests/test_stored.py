@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from eruptcast import load_forecaster
-from eruptcast.forecasting import storage
+from eruptcast.forecasting import kinds
 
 STORED = Path(__file__).parent / "stored"
 
@@ -16,7 +16,7 @@ def named(pattern):
 
 
 def test_every_format_has_its_samples():
-    assert all((STORED / f"format_{number}" / "hybrid").is_dir() for number in range(1, storage.FORMAT_VERSION + 1))
+    assert all((STORED / f"format_{number}" / "hybrid").is_dir() for number in range(1, kinds.FORMAT_VERSION + 1))
 
 
 @named("*/*/model.json")

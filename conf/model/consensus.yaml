@@ -1,2 +1,2 @@
 # The papers' forest of undersampled classifiers, calibrated out of fold.
-name: consensus
+_target_: eruptcast.forecasting.experts.consensus.Consensus

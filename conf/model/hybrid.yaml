@@ -1,2 +1,3 @@
-# The consensus, the renewal hazard and cycle features, weighted out of fold.
-name: hybrid
+# A mixture of experts, weighted by their track records. Add your own under `experts`.
+_target_: eruptcast.forecasting.hybrid.Hybrid
+experts: {}

@@ -1,2 +1,2 @@
-# Time since the last eruption alone. Needs only a catalogue.
-name: renewal
+# A baseline: the time since the last eruption. It needs only a catalogue.
+_target_: eruptcast.forecasting.experts.renewal.Renewal

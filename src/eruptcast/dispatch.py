@@ -1,9 +1,7 @@
 """The list of commands, and the one way that any of them is run."""
 
 import importlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from eruptcast.result import Result
 
@@ -57,17 +55,3 @@ def run_command(name: str, config: "FullConfig") -> Result:
     with on_cluster(config.cluster):
         result: Result = importlib.import_module(f"eruptcast.commands.{name}").run(config)
     return result
-
-
-def as_function(name: str) -> Callable[..., dict[str, Any]]:
-    """The command as a Python function of ``key=value`` strings, which returns what ``--json`` prints."""
-
-    def command(*overrides: str, config_dir: str | Path | None = None) -> dict[str, Any]:
-        from eruptcast.schema import compose_config
-
-        return run_command(name, compose_config(overrides, config_dir)).data
-
-    summary, example = COMMANDS[name]
-    command.__name__ = command.__qualname__ = name
-    command.__doc__ = f"{summary[0].upper()}{summary[1:]}. Example arguments: {example.split()}"
-    return command

@@ -96,7 +96,7 @@ def test_the_saved_config_gives_train_the_registered_winner(result):
     assert with_values(job.config, result["best_params"]) == job.config
     tested = pd.read_parquet(result["forecast"])
     assert tested["time"].min() >= pd.Timestamp(result["test_start"])
-    pd.testing.assert_series_equal(job.backtest().table["probability"], tested["probability"])
+    pd.testing.assert_series_equal(job.backtest().forecast["probability"], tested["probability"])
     assert len(eruptcast.load_forecaster(result["model_uri"]).predict(job.streams, job.catalogue.onsets))
 
 

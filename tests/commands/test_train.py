@@ -149,7 +149,7 @@ def test_the_feature_matrix_is_written(cli):
     [
         (["site.streams=absent.csv"], "absent.csv"),
         (["site.eruptions=null"], "no eruptions to learn from"),
-        (["site.streams=null"], "needs streams"),
+        (["site.streams=null", "model=consensus"], "needs streams"),
         (["site.eruptions=['2000-03-20T00:00Z','2000-04-02T00:00Z']"], "Too few eruptions"),
         (["site.eruptions=['2010-03-20T00:00Z']"], "lie outside the record"),
         (["scales.window=100d"], "longer than the record"),

@@ -48,7 +48,7 @@ def test_multirun_makes_every_combination(cli):
     ("override", "words"),
     [
         ("scales.windw=3h", "Did you mean scales.window"),
-        ("model=forest", "choose one of consensus"),
+        ("model=forest", "choose one of amplitude, boosting"),
         ("scales.window=12", "a number and a unit"),
         ("model.n_classifiers=0", "greater than or equal to 1"),
         ("validation.test_start=July", "is not a time"),

@@ -43,15 +43,15 @@ def test_trees_agree_with_scikit_learns(seed, criterion):
 
 
 def test_a_backtest_depends_on_the_seed_and_not_on_n_jobs():
-    one, two = (backtest(*small_site(), quick_settings("consensus"), n_jobs).table for n_jobs in (1, 2))
+    one, two = (backtest(*small_site(), quick_settings("consensus"), n_jobs).forecast for n_jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two, check_exact=True)
-    assert not one["score"].equals(backtest(*small_site(), quick_settings("consensus", seed=1)).table["score"])
-    assert quick_metrics(one)["auc"] > 0.85
+    assert not one["score"].equals(backtest(*small_site(), quick_settings("consensus", seed=1)).forecast["score"])
+    assert quick_metrics(one[one["status"] == "ok"])["auc"] > 0.85
 
 
 def test_a_smaller_forest_is_the_start_of_a_larger_one():
     small, large = (
-        Forecaster(settings=quick_settings("consensus", n_classifiers=n)).fit(*small_site()).fitted.predictor.forest
+        Forecaster(settings=quick_settings("consensus", n_classifiers=n)).fit(*small_site()).expert.voter_.forest
         for n in (3, 9)
     )
     for one, other in zip(small.members, large.members[:3], strict=True):

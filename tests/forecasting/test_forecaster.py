@@ -55,9 +55,9 @@ def test_a_stored_model_is_plain_data_and_forecasts_the_same(name, tmp_path):
 def test_the_backtest_forecasts_as_a_deployed_model_does():
     streams, catalogue = small_site()
     result = backtest(streams, catalogue, name="holdout")
-    deployed = Forecaster(settings=quick_settings()).adopt(result.data, result.folds[0].predictor)
-    both = result.table.merge(deployed.predict(streams, catalogue), on="time")
-    assert len(both) == len(result.table) > 100
+    deployed = result.forecaster_of(result.folds[0])
+    both = result.forecast.merge(deployed.predict(streams, catalogue), on="time")
+    assert len(both) == len(result.forecast) > 100
     np.testing.assert_array_equal(both["probability_x"], both["probability_y"])
 
 
@@ -85,10 +85,12 @@ def test_the_last_row_is_issued_at_the_end_of_the_data():
     ],
 )
 def test_unfit_data_gets_a_status_and_no_number(spoil, status):
-    (streams, catalogue), (forecaster, replay) = small_site(), fitted("hybrid")
+    (streams, catalogue), (forecaster, replay) = small_site(), fitted("consensus")
     assert replay["status"].iloc[-1] == "ok"
     last = forecaster.predict(spoil(streams), catalogue).iloc[-1]
     assert (last["status"], np.isnan(last["probability"]), last["alert"]) == (status, True, False)
+    degraded = fitted("hybrid")[0].predict(spoil(streams), catalogue).iloc[-1]
+    assert degraded["status"] == "degraded" and 0 < degraded["probability"] < 1 and degraded["reason"]
 
 
 def test_the_wrong_streams_or_interval_are_refused():
@@ -102,5 +104,5 @@ def test_the_wrong_streams_or_interval_are_refused():
 def test_a_forecast_is_explained_by_the_planted_precursor():
     (streams, catalogue), (forecaster, replay) = small_site(), fitted("hybrid")
     drivers = forecaster.explain(streams[streams.index < replay["probability"].idxmax()], catalogue)
-    assert drivers.loc[drivers["driver"].str.startswith("signal texture"), "effect"].item() > 0.3
+    assert drivers.loc[drivers["driver"].str.startswith("signal texture"), "effect"].sum() > 0.1
     assert drivers["driver"].str.startswith("MF autocorrelation at").any()

@@ -4,14 +4,20 @@ import pytest
 from scipy.stats import invweibull
 
 from eruptcast import Forecaster
+from eruptcast.config.model import ForestSettings
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.evaluation.evidence import quick_metrics
 from eruptcast.forecasting.experts.renewal import fit_frechet
+from eruptcast.forecasting.experts.stack import Stack
 from tests.support.sites import backtest, quick_settings, small_site
 
 
 def weights(**site):
-    return Forecaster(settings=quick_settings()).fit(*small_site(**site)).fitted.predictor.parameters.hybrid.weights
+    return (
+        Forecaster(Stack(ForestSettings(n_classifiers=8)), settings=quick_settings())
+        .fit(*small_site(**site))
+        .expert.weights_.weights
+    )
 
 
 def test_the_frechet_fit_is_scipys():
@@ -31,7 +37,7 @@ def test_it_leans_on_whatever_carries_the_signal():
 
 def test_it_stays_near_climatology_where_nothing_does():
     sites = (small_site(seed, length="200d", repose_variation=1.0, precursor_strength=0) for seed in range(3))
-    skills = [quick_metrics(backtest(*site, name="holdout").table)["brier_skill"] for site in sites]
+    skills = [quick_metrics(backtest(*site, name="holdout").forecast)["brier_skill"] for site in sites]
     assert abs(np.mean(skills)) < 0.03
 
 
@@ -41,7 +47,8 @@ def test_it_works_with_very_few_eruptions_and_none_lately(count):
     few = Catalogue.of(catalogue.onsets[:count])
     table = Forecaster(settings=quick_settings()).fit(streams[: few.onsets[-1] + pd.Timedelta("2D")], few)
     table = table.predict(streams, few)
-    assert (table["status"] == "ok").mean() > 0.9
+    assert table["probability"].notna().all()
+    assert table["status"].iloc[-1] == "degraded" and "onset may be unlisted" in table["reason"].iloc[-1]
     assert table["probability"].dropna().between(1e-4, 0.9).all()
 
 

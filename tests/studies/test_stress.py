@@ -16,7 +16,7 @@ SETTINGS = [*SMALL_SITE, *QUICK, "stress.draws=2", "stress.classifier_counts=[1,
 def bench(model="hybrid"):
     job = plan_job(compose_config([*SETTINGS, "validation=holdout", f"model={model}"]))
     data, (fold,) = job.prepare()
-    return Bench(job.streams, data, fold, job.config)
+    return Bench(job.streams, data, fold, job.config, job.plan.expert)
 
 
 def test_skill_grows_with_the_training_set():
@@ -32,8 +32,8 @@ def test_coarse_rows_lose_a_precursor_of_texture():
 
 
 def test_faults_cost_skill_or_silence_the_forecast():
-    summary = summarise(bench().faults()).set_index("case")
-    sound = summarise(bench().interval().query("draw == 0")).iloc[0]
+    summary = summarise(bench("consensus").faults()).set_index("case")
+    sound = summarise(bench("consensus").interval().query("draw == 0")).iloc[0]
     assert summary.at["none", "auc"] == pytest.approx(sound["auc"])
     assert (summary.loc[["mf dead", "mf stuck", "gain times 1000"], "share_forecast"] < 0.05).all()
     assert summary.loc[["mf dead", "gain times 1000"], "brier_skill"].isna().all()

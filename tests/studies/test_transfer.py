@@ -39,7 +39,7 @@ def test_altering_the_target_leaves_its_generalised_model_unchanged(tmp_path):
     def stored(found, name, site):
         folder = tmp_path / str(len(list(tmp_path.iterdir())))
         found.forecaster(found.withheld[name][site]).save(folder)
-        return (folder / "model.json").read_text(), found.withheld[name][site].predictor.forest.selected
+        return (folder / "model.json").read_text(), found.withheld[name][site].predictor.expert.voter_.forest.selected
 
     for name in ("pool/world", "chosen"):
         assert stored(study(), name, target) == stored(altered, name, target)

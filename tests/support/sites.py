@@ -2,11 +2,13 @@
 
 from functools import cache
 
+from eruptcast import Forecaster
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.config.simulation import SimulationSettings
 from eruptcast.config.validation import ValidationSettings
 from eruptcast.data.sources.simulation import simulate_site
-from eruptcast.evaluation.backtest import prepare_backtest, run_backtest
+from eruptcast.evaluation.backtest import run_backtest
+from eruptcast.forecasting.planning import plan_fit
 
 SMALL = {"length": "70d", "interval": "10min", "mean_repose": "5d", "repose_variation": 0.4, "precursor_share": 1}
 CALCULATORS = {"median": None, "variance": None, "autocorrelation": [{"lag": lag} for lag in (1, 3, 4, 7)]}
@@ -36,7 +38,7 @@ def quick_settings(name="hybrid", seed=0, **model):
     return ForecastSettings(scales=SCALES, features={"calculators": CALCULATORS}, model=model, seed=seed)
 
 
-def backtest(streams, catalogue, settings=None, n_jobs=1, **validation):
-    settings = settings or quick_settings()
-    data, folds = prepare_backtest(streams, catalogue, settings, ValidationSettings(**validation), n_jobs=n_jobs)
-    return run_backtest(data, folds, settings, n_jobs=n_jobs)
+def backtest(streams, catalogue, settings=None, n_jobs=1, model=None, **validation):
+    forecaster = Forecaster(model, settings=settings or quick_settings())
+    plan = plan_fit(forecaster.unfitted_expert(), forecaster.resolved_settings(), streams, catalogue)
+    return run_backtest(plan, ValidationSettings(n_bootstrap=200, **validation), n_jobs=n_jobs)

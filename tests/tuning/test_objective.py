@@ -65,7 +65,8 @@ def test_earlier_data_does_change_a_trial(plan):
 def test_trials_of_any_scales_forecast_the_same_times(plan):
     def times(changes):
         trial = plan.trial(with_values(plan.config, changes))
-        return pd.concat(run_fold(*trial.dataset(), trial.config, fold).table["time"] for fold in plan.periods.folds)
+        data, expert = trial.dataset(features=True), plan.default.plan.expert
+        return pd.concat(run_fold(data, expert, trial.config, fold).table["time"] for fold in plan.periods.folds)
 
     short = times({"scales.window": "3h", "scales.horizon": "3h"})
     assert short.equals(times({"scales.window": "48h", "scales.horizon": "48h", "scales.interval": "30min"}))
@@ -78,7 +79,7 @@ def test_features_and_members_are_computed_once(plan, monkeypatch, tmp_path):
     monkeypatch.setattr(
         consensus, "_grow", lambda *given: members.extend(*(x for x in given if isinstance(x, range))) or grow(*given)
     )
-    cache = {"cache__folder": str(tmp_path)}
+    cache = {"cache__folder": str(tmp_path), "model__name": "consensus"}
     forget_datasets()
     scores(plan, model__n_classifiers=6, **cache)
     assert windows

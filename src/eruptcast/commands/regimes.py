@@ -53,7 +53,7 @@ def plan_job(config: FullConfig) -> Job:
         raise UserError("Regimes need streams. Give site.streams=FILE or site.waveforms=FOLDER.")
     streams, start = record.streams, config.validation.test_start
     job = partial(Job, record, streams, truth, config)
-    prepared = partial(prepare, streams, config, config.regimes, keep_junk=config.site.keep_junk)
+    prepared = partial(prepare, streams, config, config.regimes)
     wanted = start is not None or config.regimes.mode == "causal"
     if config.regimes.tune and not wanted:
         return job(prepared(), None, _TUNED_ON_ALL)
@@ -86,7 +86,7 @@ def run(config: FullConfig) -> Result:
             search.explore(partial(trial_stages, seen))
             best, sections = search.front[0], search.log_summary()
             tuned = with_values(config, best.params)
-            prepared = prepare(job.streams, tuned, tuned.regimes, before=job.start, keep_junk=tuned.site.keep_junk)
+            prepared = prepare(job.streams, tuned, tuned.regimes, before=job.start)
             with search.run.child(f"best (trial {best.number:03d})") as tracked:
                 log_settings(tracked, tuned, "regimes")
                 result = _regimes_in(tracked, replace(job, config=tuned, prepared=prepared), sections)
@@ -128,7 +128,7 @@ def _regimes_in(tracked: "Run", job: Job, tuning: Sequence["Section"] = ()) -> R
         write_table(chosen.assign(**labelled), check_output(config.output))
 
     names = cluster_names(study.map.names, regimes)
-    model = RegimeModel(job.prepared.preparation, study.map, names, about(record), config.n_jobs)
+    model = RegimeModel(job.prepared.preparation, study.map, names, about(record), config.n_jobs, record.conditions)
     example = example_input(model, job.streams, None, pd.Timestamp(study.map.trained_until))
     card = regime_card(model, record, study)
     version = release(tracked, model, example, f"{record.name}-regimes", card, {"verdict": verdict(study)})

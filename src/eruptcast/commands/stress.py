@@ -2,7 +2,6 @@
 
 import logging
 import re
-from typing import cast
 
 import pandas as pd
 
@@ -11,6 +10,7 @@ from eruptcast.data.grid import format_time
 from eruptcast.evaluation.job import plan_job
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import resolve_scales
+from eruptcast.forecasting.building import grows_a_forest
 from eruptcast.result import Result, Table
 from eruptcast.studies.stress.settings import StressConfig
 from eruptcast.studies.stress.study import SCORES, Bench, summarise
@@ -23,20 +23,23 @@ _WORDS = {
     "faults": "Faults in the test data, met by a model that was trained on sound data",
 }
 _WHOLE_CATALOGUE = (
-    "At every training size the hybrid still reads all earlier onsets, so the raw consensus is the guide to a site "
+    "At every training size the model still reads all earlier onsets, so the raw consensus is the guide to a site "
     "with few eruptions."
 )
 
 
 def run(config: StressConfig) -> Result:
     job = plan_job(with_values(config, {"validation.name": "holdout"}))
-    config, record = cast(StressConfig, job.config), job.record
+    config, record = job.config, job.record
     for interval in config.stress.intervals or ():
         resolve_scales(config.scales.model_copy(update={"interval": interval}), scales_for(job.streams, config)[1])
     studies = list(dict.fromkeys(config.stress.studies))
-    if config.model.name == "renewal":
-        log.info("A renewal model has no classifiers and reads no streams, so those studies are left out.")
-        studies = [study for study in studies if study in ("training_size", "faults")]
+    expert = job.plan.expert
+    reads_streams = expert.needs.reads_streams and not job.streams.columns.empty
+    suits = {"classifier_count": reads_streams and grows_a_forest(expert), "interval": reads_streams}
+    if unsuited := [study for study in studies if not suits.get(study, True)]:
+        log.info("Leaving out %s, which would change nothing in this model.", " and ".join(unsuited))
+        studies = [study for study in studies if study not in unsuited]
 
     from eruptcast.reporting.pages import Section, render_study
     from eruptcast.studies.stress.figures import stress_figure
@@ -48,7 +51,7 @@ def run(config: StressConfig) -> Result:
     tables, sections, shown = {}, [], []
     with tracked_run("stress", config, record) as tracked:
         data, (fold,) = job.prepare()
-        bench = Bench(job.streams, data, fold, config)
+        bench = Bench(job.streams, data, fold, config, expert)
         for study in studies:
             with tracked.child(study, {"study": study}) as child:
                 draws = getattr(bench, study)()
@@ -65,7 +68,7 @@ def run(config: StressConfig) -> Result:
             shown.append(Table(_WORDS[study], list(brief.columns), brief.to_numpy().tolist()))
         count = len(data.catalogue.between(fold.start))
         period = f"Every case is tested on the {count} eruptions from {format_time(fold.start)} UTC, with no refit."
-        if "training_size" in studies and config.model.name == "hybrid":
+        if "training_size" in studies and expert.needs.onsets > 1:
             period += f" {_WHOLE_CATALOGUE}"
         tracked.text("report.html", render_study(f"{record.name}: stress tests", record, period, sections))
     data_out = {**tracked.identity, "simulated": record.simulated, "metrics": metrics, "tables": tables}

@@ -9,7 +9,7 @@ from eruptcast.config.compose import with_values
 from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record, load_record
 from eruptcast.errors import UserError
-from eruptcast.evaluation.backtest import folds_for
+from eruptcast.evaluation.splits import folds_for
 from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
 from eruptcast.result import Result, Table
 from eruptcast.studies.templates.plan import Plan, feature_series, plan_search
@@ -50,7 +50,7 @@ def prepare(config: TemplateConfig, record: Record) -> tuple[pd.DataFrame, Prepa
     config = with_values(config, {"features.regimes": None})  # they change too slowly to have a shape
     holdout = config.validation.model_copy(update={"name": "holdout"})
     test_start = folds_for(record.streams, record.catalogue, config, holdout)[0].start
-    preparation = fit_preparation(record.streams, config, before=test_start, keep_junk=config.site.keep_junk)
+    preparation = fit_preparation(record.streams, config, before=test_start)
     clean = preparation.clean(record.streams)
     return clean, preparation, plan_search(clean, record.catalogue, preparation, test_start, config, config.templates)
 

@@ -36,7 +36,7 @@ def _study(config: TransferConfig) -> Result:
     sites = load_pool(config)
     plan = plan_transfer(sites, config, config.transfer)
     record = _as_one_record(sites, config)
-    filled = {"scales": plan.scales.model_dump(mode="json"), "model.name": plan.settings.model.name}
+    filled = {"scales": plan.scales.model_dump(mode="json"), "model": plan.settings.model.model_dump(mode="json")}
     config = with_values(config, filled | {"site.simulation": None})
 
     from eruptcast.studies.transfer.logs import log_sites, log_study, release_pool
@@ -99,8 +99,8 @@ def _bind(uri: str, config: TransferConfig) -> Result:
     from eruptcast.tracking.tracked import about, how_to_open, tracked_run
 
     known = about(record) | {"simulated": record.simulated or pooled.about["simulated"]}
-    model = pooled.bind(record.streams, record.catalogue, keep_junk=config.site.keep_junk, **known)
-    config = with_values(config, model.lineage.settings.model_dump(mode="json"))
+    model = pooled.bind(record.streams, record.catalogue, site=record.conditions, **known)
+    config = with_values(config, model.lineage.settings.model_dump(mode="json", exclude={"site"}))
     metrics = {"n_local_eruptions": model.local.parameters.n_eruptions if model.local else 0}
     with tracked_run("transfer", config, record, "pooled model, bound") as tracked:
         tracked.tags({"pooled_model": uri, "retrospective": True, "simulated": known["simulated"]})

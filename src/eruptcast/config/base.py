@@ -1,6 +1,7 @@
 """The base of every settings class, and the value types that they share."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
@@ -30,6 +31,11 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        """Only what is not at its default."""
+        fields = type(self).model_fields
+        return ((name, value) for name, value in super().__repr_args__() if value != fields[name or ""].default)
 
 
 def parse_duration(value: Any) -> timedelta:

@@ -1,11 +1,10 @@
 """Compose a run's settings with Hydra, and check them."""
 
-import difflib
 import itertools
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,11 +15,15 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
-from pydantic import ValidationError
 
+from eruptcast.config.checking import check_config
+from eruptcast.config.checking import with_values as with_values
 from eruptcast.config.core import Config
+from eruptcast.config.model import model_presets
 from eruptcast.config.presets import PRESETS
+from eruptcast.config.targets import search_for_modules_in
 from eruptcast.errors import UserError
+from eruptcast.secrets import mask_secrets
 
 _OWN_DATA_KEYS = ("streams", "waveforms", "eruptions", "fdsn", "events", "sources")
 # Values of these keys are names and paths, so they are taken as typed and need no quoting for Hydra.
@@ -46,29 +49,8 @@ def compose(schema: type[Schema], overrides: Sequence[str] = (), config_dir: str
     return check_config(schema, values)
 
 
-def check_config(schema: type[Schema], values: dict[str, Any]) -> Schema:
-    """Turn nested values into settings, or say which key is wrong."""
-    try:
-        return schema.model_validate(values)
-    except ValidationError as error:
-        raise UserError("\n".join(dict.fromkeys(_explain(schema, one) for one in error.errors()))) from None
-
-
-def with_values(config: Schema, changes: dict[str, Any]) -> Schema:
-    """A copy of the settings with some dotted keys changed."""
-    values = config.model_dump(mode="json")
-    for key, value in changes.items():
-        *sections, last = key.split(".")
-        node = values
-        for section in sections:
-            node[section] = node.get(section) or {}
-            node = node[section]
-        node[last] = value
-    return check_config(type(config), values)
-
-
 def config_yaml(config: Config) -> str:
-    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    return yaml.safe_dump(mask_secrets(config.model_dump(mode="json")), sort_keys=False, allow_unicode=True)
 
 
 def expand_multirun(overrides: Sequence[str]) -> list[list[str]]:
@@ -90,11 +72,15 @@ def expand_multirun(overrides: Sequence[str]) -> list[list[str]]:
 def _gather_presets(root: Path, config_dir: str | Path | None) -> None:
     """Lay the user's files over the packaged ones, so that a file of the same name wins."""
     shutil.copytree(PRESETS, root, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for name in model_presets():  # by name alone, so that a later `name` or `_target_` inherits nothing from it
+        (root / "model" / f"{name}.yaml").write_text(f"name: {name}", encoding="utf-8")
+    search_for_modules_in(Path.cwd())
     if config_dir is None:
         return
     own = Path(config_dir).expanduser()
     if not own.is_dir():
         raise UserError(f"--config-dir {own} is not a folder")
+    search_for_modules_in(own)
     for file in itertools.chain(own.glob("*.y*ml"), own.glob("*/*.y*ml")):
         target = root / file.relative_to(own).with_suffix(".yaml")
         if target == root / "config.yaml" and not re.search(rb"^defaults:", file.read_bytes(), re.MULTILINE):
@@ -123,7 +109,7 @@ def _prepare(override: str, root: Path) -> str:
 
 
 def _compose(schema: type[Config], root: Path, overrides: list[str]) -> dict[str, Any]:
-    ConfigStore.instance().store("settings", schema().model_dump(mode="json"), package="_global_")
+    ConfigStore.instance().store("settings", schema().model_dump(mode="json") | {"model": {}}, package="_global_")
     try:
         with hydra.initialize_config_dir(str(root), version_base="1.3"):
             composed = hydra.compose("config", overrides)
@@ -134,20 +120,3 @@ def _compose(schema: type[Config], root: Path, overrides: list[str]) -> dict[str
         cause = str(error).replace(f"{root}/", "").replace("++", "").strip()
         raise UserError(f"The configuration cannot be read: {cause}") from None
     return dict(values)
-
-
-def _known_keys(values: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, value in values.items():
-        yield prefix + name
-        if isinstance(value, dict):
-            yield from _known_keys(value, f"{prefix}{name}.")
-
-
-def _explain(schema: type[Config], error: Any) -> str:
-    key = ".".join(str(part) for part in error["loc"] if "[" not in str(part))
-    if error["type"] == "extra_forbidden":
-        close = difflib.get_close_matches(key, list(_known_keys(schema().model_dump())), n=1, cutoff=0.5)
-        return f"Unknown key {key}. " + (f"Did you mean {close[0]}? " if close else "") + "--cfg lists the keys."
-    if error["type"] == "value_error":
-        return f"{key}: {error['ctx']['error']}"
-    return f"{key}={error['input']!r}: {error['msg'].lower()}"

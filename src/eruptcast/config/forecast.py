@@ -5,27 +5,34 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from eruptcast.config.base import Duration, Settings, format_duration
+from eruptcast.config.base import Duration, Settings, format_duration, parse_duration
+from eruptcast.config.model import ModelSettings
 from eruptcast.config.regime_map import MapSettings
 from eruptcast.config.site import SiteConditions
-from eruptcast.errors import UserError
-
-PAPER_LENGTHS = tuple(timedelta(hours=hours) for hours in (1.5, 3, 6, 12, 18, 24, 48))
-FEWEST_POINTS, MOST_POINTS = 6, 1000
 
 
 class ScaleSettings(Settings):
-    """A scale that is left out follows from the table; see `features.scales.resolve_scales`."""
+    """A scale that is left out follows from the table; see `feature_extraction.scales`."""
 
     interval: Duration | None = None
     window: Duration | None = None
     step: Duration | None = None
     horizon: Duration | None = None
-    horizons: tuple[Duration, ...] = Field((), max_length=20)
+    horizons: tuple[str, ...] = Field((), max_length=20)
     """More horizons, each of which adds a column such as `probability_6h`."""
+
+    @field_validator("horizons", mode="before")
+    @classmethod
+    def _as_typed(cls, horizons: Any) -> list[str]:
+        """Each keeps its spelling, so that `1d` gives `probability_1d` and not `probability_24h`."""
+        listed = horizons if isinstance(horizons, list | tuple) else [horizons]
+        spelt = {parse_duration(one): one for one in listed if one is not None}
+        return ["".join(one.split()) if isinstance(one, str) else format_duration(one) for one in spelt.values()]
 
 
 class FeatureSettings(Settings):
+    """How streams are scaled, and which features are computed on their windows."""
+
     scaling: Literal["auto", "zsc2", "standard", "none"] = "auto"
     """`auto` is `zsc2` for a positive stream and `standard` for any other."""
     baseline: Duration = timedelta(days=30)
@@ -41,39 +48,17 @@ class FeatureSettings(Settings):
     def _switched(cls, regimes: Any) -> Any:
         return ({} if regimes else None) if isinstance(regimes, bool) else regimes
 
-
-class ModelSettings(Settings):
-    name: Literal["hybrid", "consensus", "renewal"] = "hybrid"
-    n_classifiers: int = Field(100, ge=1, le=10_000)
-    n_features: int = Field(20, ge=1, le=1000)
-    """Features that each member keeps."""
-    undersampling: float = Field(0.75, gt=0, le=10)
-    """Pre-eruptive windows over quiet ones, in a member's sample."""
-    classifier: str | None = None
-    """A scikit-learn classifier's import path. By default the members are decision trees."""
-    grid: dict[str, tuple[Any, ...]] | None = None
-    """The values of each parameter that a member chooses among. The paper's grid, for the default trees."""
-    inner_folds: int = Field(4, ge=2, le=20)
-    smoothing: Duration | None = None
-    """The span of the moving average. A sixth of the horizon by default."""
-    n_templates: int = Field(0, ge=0, le=1000)
-    """Precursor templates whose correlations join the forest's features. Each fit chooses its own."""
-    template_lengths: tuple[Duration, ...] = Field(PAPER_LENGTHS, min_length=1, max_length=50)
-
-    def template_points(self, step: timedelta) -> list[int]:
-        """The lengths in steps, without those that hold too few steps to correlate."""
-        points = {length // step for length in self.template_lengths}
-        if usable := sorted(count for count in points if FEWEST_POINTS <= count <= MOST_POINTS):
-            return usable
-        raise UserError(
-            f"No length in model.template_lengths holds {FEWEST_POINTS} to {MOST_POINTS:,} steps of "
-            f"{format_duration(step)}. Change the lengths or scales.step, or set model.n_templates=0."
-        )
+    @property
+    def providers(self) -> list[str]:
+        """The import path of each `FeatureProvider` that is switched on."""
+        return ["eruptcast.studies.regimes.provider.RegimeFeatures"] if self.regimes else []
 
 
 class AlertSettings(Settings):
+    """When a forecast becomes an alert."""
+
     time_share: float = Field(0.2, gt=0, lt=1)
-    """The share of the training period that the alert threshold puts in alert."""
+    """The share of recent time that the threshold puts in alert, as far as the probability is raised for that long."""
 
 
 class ForecastSettings(Settings):
@@ -90,6 +75,6 @@ class ForecastSettings(Settings):
     @classmethod
     def _templates_suit_the_step(cls, model: ModelSettings, info: ValidationInfo) -> ModelSettings:
         step = info.data.get("scales", ScaleSettings()).step
-        if step and model.n_templates and model.name != "renewal":
+        if step and model.n_templates:
             model.template_points(step)
         return model

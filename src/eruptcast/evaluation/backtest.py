@@ -1,8 +1,8 @@
 """Fit each fold and forecast its test period, beside the baselines."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,94 +11,164 @@ from eruptcast.config.cache import CacheSettings
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.config.validation import ValidationSettings
 from eruptcast.data.catalogue import Catalogue
-from eruptcast.evaluation.baselines import amplitudes, baseline_forecasts
-from eruptcast.evaluation.splits import Fold, plan_folds, recorded_onsets
-from eruptcast.feature_extraction.preprocessing import fit_preparation, scales_for
+from eruptcast.errors import UserError
+from eruptcast.evaluation.baselines import baseline_forecasts
+from eruptcast.evaluation.evidence import Evidence, evaluate, find_warnings
+from eruptcast.evaluation.splits import Fold, folds_for
+from eruptcast.feature_extraction.preprocessing import fit_preparation
+from eruptcast.feature_extraction.scales import Scales
+from eruptcast.forecasting.cycles import NEVER, span
 from eruptcast.forecasting.dataset import Dataset, build_dataset
+from eruptcast.forecasting.expert import Expert, predict_with
+from eruptcast.forecasting.fitted import Fitted
+from eruptcast.forecasting.forecaster import Forecaster
+from eruptcast.forecasting.planning import FitPlan, forecast_settings
 from eruptcast.forecasting.predictor import Predictor
-from eruptcast.forecasting.training import fit_predictor
+from eruptcast.forecasting.table import ERUPTING, REASONS, UNOBSERVED, withhold
 from eruptcast.parallel import map_tasks
+
+_ROWS_CHECKED = 200
 
 
 @dataclass(frozen=True, eq=False)
 class FoldResult:
+    """One fold's model, and its forecast of the fold's test period."""
+
     fold: Fold
     predictor: Predictor
     table: pd.DataFrame
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
+    """The out-of-sample forecast of a record, and its scores."""
+
+    plan: FitPlan
+    validation: ValidationSettings
     data: Dataset
     folds: list[FoldResult]
-    final: Predictor | None = None
-    """Refitted on all the data, where that was asked for."""
+    final: Forecaster | None = None
+    """Fitted on all the data, where that was asked for."""
 
     @cached_property
-    def table(self) -> pd.DataFrame:
-        """The out-of-sample forecast."""
-        tables = [result.table.assign(fold=number) for number, result in enumerate(self.folds)]
+    def forecast(self) -> pd.DataFrame:
+        """The forecast table of the test period, with `label`, `fold`, and a column for each baseline and expert."""
+        tables = [result.table.assign(fold=number) for number, result in enumerate(self.folds) if len(result.table)]
         return pd.concat(tables, ignore_index=True)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The metrics, the verdict, and the outcome of each test eruption."""
+        site = self.plan.settings.site
+        return evaluate(
+            self.forecast,
+            self.catalogue,
+            self.scales,
+            n_bootstrap=self.validation.n_bootstrap,
+            seed=self.plan.settings.seed,
+            tolerance=self.validation.tolerance,
+            delay=site.catalogue_delay,
+            retrospective=self.retrospective,
+            warnings=find_warnings(self.plan.streams, self.plan.catalogue, site.longest_repose),
+        )
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Every score by name, as `train --json` prints them."""
+        return self.evidence.metrics
+
+    @property
+    def verdict(self) -> str:
+        """Whether the model has skill, in a sentence."""
+        return self.evidence.verdict
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        """The record's eruptions. Each repose past `site.longest_repose` is among its unobserved periods."""
+        catalogue, longest = self.data.catalogue, span(self.plan.settings.site.longest_repose) or NEVER
+        edges = np.r_[catalogue.onsets.asi8, self.data.end.value]
+        holes = np.column_stack([edges[:-1] + 1, edges[1:]])[np.diff(edges) > longest]
+        return replace(catalogue, unobserved=np.vstack([catalogue.unobserved, holes]))
+
+    @property
+    def scales(self) -> Scales:
+        """The time scales, with those that followed from the record."""
+        return self.data.scales
 
     @property
     def retrospective(self) -> bool:
+        """Whether its models saw eruptions later than those that they forecast."""
         return any(result.fold.learns_from != "past" for result in self.folds)
+
+    def forecaster_of(self, result: FoldResult, **about: Any) -> Forecaster:
+        """A fold's model, as a deployment would hold it."""
+        settings = forecast_settings(self.plan.settings)
+        return Forecaster.from_fitted(Fitted.of(self.data.history, result.predictor, settings), about)
 
 
 def prepare_backtest(
-    streams: pd.DataFrame,
-    catalogue: Catalogue,
-    settings: ForecastSettings,
-    validation: ValidationSettings,
-    *,
-    keep_junk: bool = False,
-    n_jobs: int,
-    cache: CacheSettings | None = None,
+    plan: FitPlan, validation: ValidationSettings, *, n_jobs: int, cache: CacheSettings | None = None
 ) -> tuple[Dataset, list[Fold]]:
     """Plan the folds, fit the scaling before the first of them, and compute the features."""
-    folds = folds_for(streams, catalogue, settings, validation)
+    folds, features = folds_for(plan.streams, plan.catalogue, plan.settings, validation), plan.expert.needs.features
     before = folds[0].start if folds[0].learns_from == "past" else None
-    preparation = fit_preparation(streams, settings, before=before, keep_junk=keep_junk)
-    return build_dataset(streams, catalogue, preparation, settings, n_jobs=n_jobs, cache=cache), folds
-
-
-def folds_for(
-    streams: pd.DataFrame, catalogue: Catalogue, settings: ForecastSettings, validation: ValidationSettings
-) -> list[Fold]:
-    scales, native = scales_for(streams, settings)
-    planned = scales if streams.shape[1] else scales.model_copy(update={"window": scales.step * 0})
-    recorded = None
-    if streams.shape[1] and validation.test_start is None:
-        rows = settings.features.min_coverage * (scales.window / native)
-        recorded = recorded_onsets(streams, catalogue.onsets, scales, rows)
-    return plan_folds(catalogue, streams.index[0], streams.index[-1] + native, planned, validation, recorded)
+    preparation = fit_preparation(plan.streams, plan.settings, before=before, providers=features)
+    data = build_dataset(
+        plan.streams, plan.catalogue, preparation, plan.settings, features=features, n_jobs=n_jobs, cache=cache
+    )
+    return data, folds
 
 
 def run_backtest(
-    data: Dataset, folds: Sequence[Fold], settings: ForecastSettings, *, n_jobs: int, final: bool = False
+    plan: FitPlan,
+    validation: ValidationSettings,
+    *,
+    n_jobs: int,
+    cache: CacheSettings | None = None,
+    final: Forecaster | None = None,
 ) -> Backtest:
-    data.ranked  # noqa: B018 - rank once here, not once in each thread
-    task = partial(run_fold, data, amplitudes(data), settings)
-    if not final:
-        return Backtest(data, list(map_tasks(task, folds, n_jobs=n_jobs, label="folds")))
-    *results, last = map_tasks(task, [*folds, Fold(data.end, data.end)], n_jobs=n_jobs, label="folds")
-    return Backtest(data, results, last.predictor)
+    """Test a plan's expert. ``final`` is fitted on all the data, and first, as a mixture's folds reuse its refits."""
+    data, folds = prepare_backtest(plan, validation, n_jobs=n_jobs, cache=cache)
+    if final is not None:
+        final.fit_dataset(data, plan.settings)
+    elif plan.expert.shares_fits and n_jobs != 1:
+        data.fit(plan.expert, folds[-1].training_rows(data), plan.settings, n_jobs)
+    results = list(map_tasks(partial(run_fold, data, plan.expert, plan.settings), folds, n_jobs=n_jobs, label="folds"))
+    _refuse_looking_ahead(data, max(results, key=lambda result: len(result.table)))
+    return Backtest(plan, validation, data, results, final)
 
 
-def run_fold(data: Dataset, medians: np.ndarray, settings: ForecastSettings, fold: Fold) -> FoldResult:
-    rows = fold.training_rows(data, need_streams=settings.model.name != "renewal")
-    predictor = fit_predictor(data, rows, settings)
-    if fold.start == fold.end:
+def run_fold(data: Dataset, expert: Expert, settings: ForecastSettings, fold: Fold) -> FoldResult:
+    """Fit on a fold's training rows, and forecast its test rows."""
+    rows, tested = fold.training_rows(data), fold.test_rows(data)
+    predictor = data.fit(expert, rows, settings)
+    if not len(tested):
         return FoldResult(fold, predictor, pd.DataFrame())
-    test = fold.test_rows(data)
-    table = forecast_rows(predictor, data, test).assign(**baseline_forecasts(data, medians, rows, test))
-    return FoldResult(fold, predictor, table)
+    baselines = baseline_forecasts(data, rows, data.inputs(tested), settings)
+    return FoldResult(
+        fold, predictor, pd.concat([forecast_rows(predictor, data, tested), pd.DataFrame(baselines)], axis=1)
+    )
 
 
-def forecast_rows(predictor: Predictor, data: Dataset, rows: slice) -> pd.DataFrame:
-    """The forecast table of some rows, with their labels. Times inside an eruption are not scored."""
-    first = max(0, rows.start - predictor.lead_in // data.scales.step)
-    table = predictor.forecast(data.inputs[first : rows.stop]).iloc[rows.start - first :].drop(columns="in_sample")
-    erupting = data.catalogue.erupting(data.times[rows])
-    table.loc[erupting, ["probability", "score", "status", "alert"]] = (np.nan, np.nan, "erupting", False)
-    return table.assign(label=data.labels[rows]).reset_index(drop=True)
+def forecast_rows(predictor: Predictor, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
+    """The forecast table of some rows, with what came of them. Hindsight marks the times that cannot be scored."""
+    table = predictor.forecast(data.history, rows, details=True).drop(columns="in_sample")
+    table = withhold(table, data.doubted_from[rows] < NEVER, UNOBSERVED, REASONS[UNOBSERVED])
+    table = withhold(table, data.erupting[rows], ERUPTING, REASONS[ERUPTING])
+    return table.assign(label=data.labels[rows])
+
+
+def _refuse_looking_ahead(data: Dataset, result: FoldResult) -> None:
+    """An expert is given many times at once, and could let the later ones move its forecast of the earlier."""
+    inputs = data.inputs(result.fold.test_rows(data)[:_ROWS_CHECKED])
+    half, expert = inputs[: len(inputs) // 2], result.predictor.expert
+    if len(half) and not np.allclose(
+        predict_with(expert, half).probability,
+        predict_with(expert, inputs).probability[: len(half)],
+        atol=1e-5,
+        equal_nan=True,
+    ):
+        raise UserError(
+            f"The forecast of {type(expert).__name__} for a time changes with the later times that it is given, so it "
+            "sees the future, or draws random numbers. Learn means and scales in `fit`, and forecast row by row."
+        )

@@ -1,49 +1,79 @@
-"""The simple forecasts that a model must beat, fitted on the same rows as it is."""
+"""The simple forecasts that a model must beat, fitted on the same period as it is."""
 
-from datetime import timedelta
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+import pandas as pd
 
-from eruptcast.evaluation.metrics import outranked
-from eruptcast.feature_extraction.levels import trailing_level
-from eruptcast.feature_extraction.windows import window_ends
-from eruptcast.forecasting.dataset import Dataset
-from eruptcast.forecasting.logistic import fit_logistic
-from eruptcast.forecasting.predictor import renewal_probability
-from eruptcast.forecasting.training import fit_renewal
-
-PREFIX = "baseline/"
-CLIMATOLOGY = PREFIX + "climatology"
-AMPLITUDE_SPAN = timedelta(hours=6)
-
-
-def amplitudes(data: Dataset, span: timedelta = AMPLITUDE_SPAN) -> np.ndarray:
-    """Each stream's trailing median, as times by streams."""
-    interval = data.scales.interval
-    ends = window_ends(data.clean.index, data.times, interval)
-    return trailing_level(data.clean.to_numpy(), ends, max(1, span // interval), trim=0.5)
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.data.catalogue import Catalogue
+from eruptcast.data.grid import nanoseconds
+from eruptcast.errors import UserError
+from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY
+from eruptcast.evaluation.splits import settled_times, walk_forward
+from eruptcast.feature_extraction.preprocessing import fit_preparation
+from eruptcast.forecasting.alerting import AlertRule
+from eruptcast.forecasting.dataset import FEWEST_ERUPTIONS, Dataset, build_dataset
+from eruptcast.forecasting.expert import fit_with, predict_with
+from eruptcast.forecasting.experts.amplitude import Amplitude
+from eruptcast.forecasting.experts.renewal import Renewal
+from eruptcast.forecasting.history import build_history
+from eruptcast.forecasting.inputs import Inputs
+from eruptcast.forecasting.predictor import Predictor, describe_training
 
 
-def percentile(values: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Where each value falls among the reference values, from 0 to 1; NaN stays NaN."""
-    reference = np.sort(reference[np.isfinite(reference)])
-    return np.where(np.isnan(values), np.nan, outranked(reference, values) / max(1, len(reference)))
-
-
-def baseline_forecasts(data: Dataset, medians: np.ndarray, rows: np.ndarray, test: slice) -> dict[str, np.ndarray]:
-    """Climatology, Fréchet renewal, each stream's amplitude, and the amplitude that did best in training."""
-    labels, inputs = data.labels[rows], data.inputs[test]
-    base_rate = float(labels.mean())
-    forecasts = {
-        CLIMATOLOGY: np.full(len(inputs.times), base_rate),
-        PREFIX + "renewal": renewal_probability(fit_renewal(data, rows), inputs, data.scales, base_rate),
-    }
-    weights, best = np.full(len(rows), data.scales.step / data.scales.horizon), np.inf
-    for stream, series in zip(data.preparation.streams, medians.T, strict=True):
-        seen, unseen = (percentile(series[part], series[rows])[:, None] for part in (rows, test))
-        fitted = fit_logistic(seen, labels, weights, ridge=0.1)
-        forecasts[f"{PREFIX}amplitude/{stream}"] = expit(fitted.log_odds(unseen))
-        if (brier := np.mean((expit(fitted.log_odds(seen)) - labels) ** 2)) < best:
-            best, forecasts[PREFIX + "amplitude"] = brier, forecasts[f"{PREFIX}amplitude/{stream}"]
+def baseline_forecasts(data: Dataset, rows: np.ndarray, tested: Inputs, settings: ForecastSettings) -> dict[str, Any]:
+    """Climatology, renewal with its quantiles, each stream's amplitude, and the amplitude that did best in training."""
+    inputs, labels = data.inputs(rows), data.labels[rows]
+    renewal = Renewal()
+    fit_with(renewal, inputs, labels)
+    never = AlertRule(threshold=1, release=1, hold=0)
+    predictor = Predictor(renewal, describe_training(inputs, labels, never, settings))
+    prediction = predict_with(renewal, tested, np.array(predictor.parameters.leads))
+    timing = predictor.onset_columns(tested, prediction.probability, prediction.survival)
+    forecasts = {CLIMATOLOGY: np.full(len(tested), labels.mean()), BASELINE + "renewal": prediction.probability}
+    forecasts |= {f"renewal/{name}": column for name, column in timing.items() if name.startswith("onset_")}
+    amplitudes = list(_amplitudes(inputs, labels))
+    forecasts |= {f"{BASELINE}amplitude/{one.stream}": predict_with(one, tested).probability for one in amplitudes}
+    if amplitudes:
+        best = min(amplitudes, key=lambda one: one.model_.brier_ratio)
+        forecasts[BASELINE + "amplitude"] = forecasts[f"{BASELINE}amplitude/{best.stream}"]
     return forecasts
+
+
+def baselines_at(
+    times: pd.DatetimeIndex, streams: pd.DataFrame, catalogue: Catalogue, settings: ForecastSettings
+) -> pd.DataFrame:
+    """The baselines at any sorted times, each fitted on what came before. Empty until there is enough to fit on.
+
+    ``streams`` and ``settings`` are those of a `FitPlan`.
+    """
+    scales = fit_preparation(streams[[]], settings).scales
+    recorded = catalogue.between(streams.index[0] + (scales.window if streams.shape[1] else scales.step))
+    settled = settled_times(recorded.onsets, scales, settings.site.catalogue_delay)
+    if len(settled) < FEWEST_ERUPTIONS or settled[FEWEST_ERUPTIONS - 1] > times[-1]:
+        raise UserError(
+            f"The baselines need {FEWEST_ERUPTIONS} eruptions of the record before a forecast, to be fitted on."
+        )
+    start = max(times[0], settled[FEWEST_ERUPTIONS - 1])
+    preparation = fit_preparation(streams, settings, before=start, providers=False)
+    data = build_dataset(streams, catalogue, preparation, settings, features=False)
+    history = build_history(
+        data.history.clean, replace(data.history.cycles, catalogue=catalogue), preparation, times=nanoseconds(times)
+    )
+    tables = []
+    for fold in walk_forward(settled, start, times[-1] + 2 * scales.horizon, scales.horizon):
+        if len(rows := np.arange(*times.searchsorted([fold.start, fold.end]))):
+            found = baseline_forecasts(data, fold.training_rows(data), Inputs(history, rows), settings)
+            tables.append(pd.DataFrame(found).set_axis(rows))
+    return pd.concat(tables).reindex(np.arange(len(times))).set_axis(times)
+
+
+def _amplitudes(inputs: Inputs, labels: np.ndarray) -> Iterator[Amplitude]:
+    for stream in inputs.streams:
+        with suppress(UserError):  # the stream was down before every training eruption
+            fit_with(expert := Amplitude(stream), inputs, labels)
+            yield expert

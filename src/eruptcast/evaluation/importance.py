@@ -8,11 +8,12 @@ import pandas as pd
 
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.metrics import auc
+from eruptcast.evaluation.rows import issued_rows
 from eruptcast.feature_extraction.descriptions import describe, family
 from eruptcast.feature_extraction.vocabulary import split_column
-from eruptcast.forecasting.table import OK
 
 _FEATURES_SHUFFLED = 20
+_MOST_ROWS = 4000
 _SHIFTS = (0.29, 0.53, 0.77)
 
 
@@ -22,10 +23,13 @@ class Importance:
 
     features: pd.DataFrame
     groups: pd.DataFrame
+    weight: float
+    """The share of the forecast that rested on the forest, as a mean over the folds."""
 
 
 def feature_importance(backtest: Backtest) -> Importance | None:
-    forests = [result.predictor.forest for result in backtest.folds if result.predictor.forest]
+    """None if no fold's model holds a forest."""
+    forests = [voter.forest for result in backtest.folds for voter in result.predictor.expert.voters[:1]]
     use: Counter[str] = Counter()
     for forest in forests:
         use.update(forest.use())
@@ -48,20 +52,24 @@ def feature_importance(backtest: Backtest) -> Importance | None:
         share_of_use=[sum(use[column] for column in group) / use.total() for group in members.values()],
         auc_loss=losses[len(singles) :],
     )
-    return Importance(features, groups.sort_values(["kind", "share_of_use"], ascending=False, ignore_index=True))
+    weight = float(np.mean([result.predictor.expert.forest_weight for result in backtest.folds]))
+    return Importance(
+        features, groups.sort_values(["kind", "share_of_use"], ascending=False, ignore_index=True), weight
+    )
 
 
 def _auc_losses(backtest: Backtest, groups: list[set[str]]) -> np.ndarray:
     """Each group's values are taken from another part of the test period, since shuffling rows would add jitter."""
-    data, scored = backtest.data, backtest.table[backtest.table["status"] == OK]
+    data, voters = backtest.data, [result.predictor.expert.voters[:1] for result in backtest.folds]
+    scored = issued_rows(backtest.forecast)
+    scored = scored[scored["fold"].isin([number for number, found in enumerate(voters) if found])]
+    scored = scored.iloc[:: max(1, len(scored) // _MOST_ROWS)]
     rows, fold_of = data.times.searchsorted(pd.DatetimeIndex(scored["time"])), scored["fold"].to_numpy()
     donors = np.array([np.roll(rows, int(share * len(rows))) for share in _SHIFTS])
     votes = np.empty((1 + len(groups), len(_SHIFTS), len(rows)))
-    for number, result in enumerate(backtest.folds):
-        forest, here = result.predictor.forest, fold_of == number
-        if forest is None or not here.any():
-            continue
-        values = data.inputs.features(forest.columns)
+    for voter in {id(found[0]): found[0] for found in voters if found}.values():
+        here = np.isin(fold_of, [number for number, found in enumerate(voters) if found and found[0] is voter])
+        forest, values = voter.forest, voter.features(data.inputs(np.arange(len(data.times))))
         own, other = np.tile(values[:, rows[here]], len(_SHIFTS)), values[:, donors[:, here].ravel()]
         for place, group in enumerate([set(), *groups]):
             swapped = np.array([column in group for column in forest.columns], bool)[:, None]

@@ -1,83 +1,65 @@
-"""A record and settings that have been checked against each other, ready for a backtest."""
+"""A command's record and config, checked against each other and ready for a backtest."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Generic, TypeVar
 
 import pandas as pd
 
-from eruptcast.config.compose import with_values
+from eruptcast.config.checking import with_values
 from eruptcast.config.core import Config
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.record import Record, load_record
-from eruptcast.errors import UserError
-from eruptcast.evaluation.backtest import Backtest, folds_for, prepare_backtest, run_backtest
-from eruptcast.evaluation.evidence import Evidence, evaluate, find_warnings
-from eruptcast.evaluation.splits import Fold
-from eruptcast.feature_extraction.matrix import check_size
-from eruptcast.feature_extraction.preprocessing import scales_for
-from eruptcast.feature_extraction.vocabulary import feature_names
-from eruptcast.forecasting.consensus.members import make_learner
-from eruptcast.forecasting.dataset import Dataset, timeline
+from eruptcast.evaluation.backtest import Backtest, prepare_backtest, run_backtest
+from eruptcast.evaluation.splits import Fold, folds_for
+from eruptcast.forecasting.building import build_expert
+from eruptcast.forecasting.dataset import Dataset
+from eruptcast.forecasting.forecaster import Forecaster
+from eruptcast.forecasting.planning import FitPlan, plan_fit
 
-if TYPE_CHECKING:
-    pass
+AnyConfig = TypeVar("AnyConfig", bound=Config)
 
 
 @dataclass(frozen=True, eq=False)
-class Job:
-    """A record and settings that have been checked against each other."""
+class Job(Generic[AnyConfig]):
+    """A record and settings that suit each other."""
 
     record: Record
-    streams: pd.DataFrame
-    catalogue: Catalogue
-    config: Config
+    config: AnyConfig
     """With every time scale filled in."""
+    plan: FitPlan
+
+    @property
+    def streams(self) -> pd.DataFrame:
+        """With no column, for a catalogue alone."""
+        return self.plan.streams
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The site's eruptions."""
+        return self.plan.catalogue
 
     def prepare(self) -> tuple[Dataset, list[Fold]]:
-        config = self.config
-        return prepare_backtest(
-            self.streams,
-            self.catalogue,
-            config,
-            config.validation,
-            keep_junk=config.site.keep_junk,
-            n_jobs=config.n_jobs,
-            cache=config.cache,
-        )
+        """The record with its features, and the folds."""
+        return prepare_backtest(self.plan, self.config.validation, n_jobs=self.config.n_jobs, cache=self.config.cache)
 
     def backtest(self, *, final: bool = False) -> Backtest:
-        return run_backtest(*self.prepare(), self.config, n_jobs=self.config.n_jobs, final=final)
-
-    def evaluate(self, backtest: Backtest) -> Evidence:
-        return evaluate(
-            backtest.table,
-            backtest.data.catalogue,
-            backtest.data.scales,
-            n_bootstrap=self.config.validation.n_bootstrap,
-            seed=self.config.seed,
-            tolerance=self.config.validation.tolerance,
-            delay=self.config.site.catalogue_delay,
-            retrospective=backtest.retrospective,
-            warnings=find_warnings(self.record.streams, self.catalogue, self.config.site.longest_repose),
-        )
+        """With ``final``, a forecaster is also fitted on all the data."""
+        config = self.config
+        forecaster = Forecaster(settings=self.plan.settings, n_jobs=config.n_jobs) if final else None
+        return run_backtest(self.plan, config.validation, n_jobs=config.n_jobs, cache=config.cache, final=forecaster)
 
 
-def plan_job(config: Config, record: Record | None = None) -> Job:
+def plan_job(config: AnyConfig, record: Record | None = None) -> Job[AnyConfig]:
     """Read the record, and refuse what cannot work, before any long work and before a run is opened."""
-    record = record or load_record(config)
-    if record.catalogue is None:
-        raise UserError(
-            "There are no eruptions to learn from. Give site.eruptions=FILE, or see `eruptcast regimes` and "
-            "`eruptcast transfer`, which need none at this site."
-        )
-    streams = record.streams
-    if streams is None:
-        streams = timeline(record.catalogue, config, config.site.start, config.site.end)
-    scales, _ = scales_for(streams, config)
-    folds_for(streams, record.catalogue, config, config.validation)
-    if config.model.name != "renewal":
-        make_learner(config.model)
-        n_columns = streams.shape[1] * len(feature_names(config.features.calculators))
-        n_times = (streams.index[-1] - streams.index[0]) // scales.step
-        check_size(n_times, n_columns, scales.window // scales.interval)
-    return Job(record, streams, record.catalogue, with_values(config, {"scales": scales.model_dump(mode="json")}))
+    expert = build_expert(config.model, config.seed)
+    record, site, validation = record or load_record(config), config.site, config.validation
+    plan = plan_fit(
+        expert,
+        config.model_copy(update={"site": site.filled_from(record.conditions)}),
+        record.streams,
+        record.catalogue,
+        training=(validation.test_start, validation.first_eruptions),
+        period=(site.start, site.end),
+    )
+    folds_for(plan.streams, plan.catalogue, plan.settings, validation)
+    return Job(record, with_values(config, {"scales": plan.settings.scales.model_dump(mode="json")}), plan)

@@ -1,18 +1,21 @@
 """Divide a record into training and test periods. No training label or window reaches into a test period."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from eruptcast.config.forecast import ForecastSettings
 from eruptcast.config.validation import ValidationSettings
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time
 from eruptcast.errors import UserError
+from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import Scales
-from eruptcast.forecasting.dataset import Dataset
-from eruptcast.forecasting.training import FEWEST_ERUPTIONS
+from eruptcast.forecasting.dataset import FEWEST_ERUPTIONS, Dataset
+from eruptcast.forecasting.folds import refit_counts
 
 _REFITS_PER_DOUBLING = 25
 _MOST_LEFT_OUT_FOLDS = 60
@@ -27,17 +30,20 @@ class Fold:
     end: pd.Timestamp
     learns_from: Literal["past", "both sides"] = "past"
 
-    def training_rows(self, data: Dataset, *, need_streams: bool) -> np.ndarray:
+    def training_rows(self, data: Dataset) -> np.ndarray:
+        """The rows that its model learns from."""
         if self.learns_from == "past":
-            return data.training_rows(self.start, need_streams=need_streams)
-        rows = data.training_rows(data.end, need_streams=need_streams)
+            return data.training_rows(self.start)
+        rows = data.training_rows(data.end)
         times, reach = data.times[rows], data.scales.window + data.scales.horizon
         return rows[(times + reach <= self.start) | (times - reach >= self.end)]
 
-    def test_rows(self, data: Dataset) -> slice:
+    def test_rows(self, data: Dataset) -> np.ndarray:
         """The times of this fold whose label is known by the end of the record."""
         known = data.times.searchsorted(data.end - data.scales.horizon, side="right")
-        return slice(data.times.searchsorted(self.start), min(known, data.times.searchsorted(self.end)))
+        return np.arange(
+            max(data.first, data.times.searchsorted(self.start)), min(known, data.times.searchsorted(self.end))
+        )
 
 
 def plan_folds(
@@ -47,17 +53,17 @@ def plan_folds(
     scales: Scales,
     settings: ValidationSettings,
     recorded: pd.DatetimeIndex | None = None,
+    delay: timedelta | None = None,
 ) -> list[Fold]:
     """The folds of a record that runs from ``start`` to ``end``. It needs no features, so it can refuse early.
 
     With ``recorded``, the onsets that have data before them, the test waits for enough of those to train on.
+    ``delay`` is the catalogue's.
     """
     onsets = catalogue.between(start + scales.window + scales.step, end - scales.horizon).onsets
     if len(onsets) <= FEWEST_ERUPTIONS:
         raise UserError(_too_few(catalogue, len(onsets), start, end))
-    # Every pre-eruptive label of an eruption is settled one horizon after it.
-    settled = onsets.floor(scales.step) + scales.horizon
-    settled = settled.ceil(scales.step)
+    settled = settled_times(onsets, scales, delay)
     test_start = _test_start(onsets, settled, end, settings)
     if recorded is not None:
         enough = settled[onsets.isin(recorded)][FEWEST_ERUPTIONS - 1 :][:1]
@@ -65,18 +71,47 @@ def plan_folds(
     if settings.name == "holdout":
         return [Fold(test_start, end)]
     if settings.name == "walk_forward":
-        starts, count = [test_start], int(settled.searchsorted(test_start, side="right"))
-        # After each eruption at first; in a long catalogue, whenever it has grown by a few percent.
-        while (count := count + max(1, count // _REFITS_PER_DOUBLING)) <= len(settled):
-            starts.append(settled[count - 1])
-        starts = [time for time in dict.fromkeys(starts) if time <= end - scales.horizon]
-        return [Fold(a, b) for a, b in zip(starts, [*starts[1:], end], strict=True)]
+        return walk_forward(settled, test_start, end, scales.horizon)
     first = pd.Timestamp(settings.test_start or start)
     later = onsets[onsets >= first]
     gaps = (later[1:] - scales.horizon - later[:-1]).to_numpy().clip(np.timedelta64(0))
     cuts = list((later[:-1] + gaps / 2).floor(scales.step) + scales.step)
     cuts = list(dict.fromkeys(cuts[:: -(-len(later) // _MOST_LEFT_OUT_FOLDS)]))
     return [Fold(a, b, "both sides") for a, b in zip([first, *cuts], [*cuts, end], strict=True)]
+
+
+def settled_times(onsets: pd.DatetimeIndex, scales: Scales, delay: timedelta | None = None) -> pd.DatetimeIndex:
+    """When every pre-eruptive label of each eruption is known: one horizon after it, and the catalogue's delay."""
+    return (onsets.floor(scales.step) + scales.horizon + (delay or timedelta(0))).ceil(scales.step)
+
+
+def walk_forward(
+    settled: pd.DatetimeIndex,
+    start: pd.Timestamp,
+    end: pd.Timestamp,
+    horizon: timedelta,
+    per_doubling: int = _REFITS_PER_DOUBLING,
+) -> list[Fold]:
+    """Refit after each eruption at first; in a long catalogue, whenever it has grown by a few percent."""
+    counts = refit_counts(int(settled.searchsorted(start, side="right")), len(settled), per_doubling)
+    starts = [
+        time for time in dict.fromkeys([start, *(settled[count - 1] for count in counts[1:])]) if time <= end - horizon
+    ]
+    return [Fold(a, b) for a, b in zip(starts, [*starts[1:], end], strict=False)]
+
+
+def folds_for(
+    streams: pd.DataFrame, catalogue: Catalogue, settings: ForecastSettings, validation: ValidationSettings
+) -> list[Fold]:
+    """The folds of a record. A catalogue alone has streams with no column."""
+    scales, native = scales_for(streams, settings)
+    planned = scales if streams.shape[1] else scales.model_copy(update={"window": scales.step * 0})
+    recorded = None
+    if streams.shape[1] and validation.test_start is None:
+        rows = settings.features.min_coverage * (scales.window / native)
+        recorded = recorded_onsets(streams, catalogue.onsets, scales, rows)
+    start, end = streams.index[0], streams.index[-1] + native
+    return plan_folds(catalogue, start, end, planned, validation, recorded, settings.site.catalogue_delay)
 
 
 def recorded_onsets(streams: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales, rows: float) -> pd.DatetimeIndex:

@@ -64,7 +64,7 @@ def backtest_site(row: SuiteRow) -> SiteResult:
         name = site_name(row.config.site, row.config.seed)
         job = plan_job(row.config)
         backtest = job.backtest()
-        evidence = job.evaluate(backtest)
+        evidence = backtest.evidence
     except (UserError, OSError) as error:
         return SiteResult(name, error=mask_secrets(str(error)))
     except Exception as error:  # noqa: BLE001 - a user's own expert may raise anything

@@ -1,8 +1,10 @@
 """What is fitted on a record's baseline and then frozen: its grid, junk limits and scaling."""
 
 import logging
+import pkgutil
 from collections.abc import Callable, Sequence
 from datetime import timedelta
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -16,9 +18,8 @@ from eruptcast.errors import UserError
 from eruptcast.feature_extraction.matrix import feature_matrix
 from eruptcast.feature_extraction.scales import Scales, resolve_scales
 from eruptcast.feature_extraction.scaling import StreamScale, fit_scale
+from eruptcast.feature_extraction.vocabulary import feature_names
 from eruptcast.feature_extraction.windows import issue_times, window_coverage
-from eruptcast.studies.regimes.map import RegimeMap
-from eruptcast.studies.regimes.provider import fit_input_map, regime_columns, regime_features
 
 MAX_FORECASTS = 2_000_000
 _LEAST_USABLE_SHARE = 0.1
@@ -26,14 +27,49 @@ _LEAST_USABLE_SHARE = 0.1
 log = logging.getLogger(__name__)
 
 
+class FeatureProvider(Protocol):
+    """A source of features beyond those of one window, such as a regime map. It is fitted once, before any test."""
+
+    @classmethod
+    def fit(cls, standard: pd.DataFrame, interval: timedelta, settings: ForecastSettings) -> Self:
+        """Learn from standardised streams."""
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of its features."""
+
+    @property
+    def reach(self) -> timedelta:
+        """The stretch of streams that they depend on."""
+
+    def features(
+        self, standard: pd.DataFrame, times: pd.DatetimeIndex, n_jobs: int, cache: CacheSettings | None
+    ) -> pd.DataFrame:
+        """Its features at each time, from earlier rows alone."""
+
+
 class Preparation(Settings):
+    """How a site's raw streams become the series that a model reads."""
+
     scales: Scales
     native: Duration
     """The interval of the table itself, which `scales.interval` may coarsen."""
     min_coverage: float
     streams: dict[str, StreamScale]
     junk: dict[str, tuple[float, float]] | None
-    regimes: RegimeMap | None = None
+    providers: tuple[Any, ...] = ()
+    """Each is a `FeatureProvider`."""
+
+    @property
+    def reach(self) -> timedelta:
+        """The stretch of streams behind one row of features."""
+        return max([self.scales.window, *(provider.reach for provider in self.providers)])
+
+    def feature_columns(self, settings: ForecastSettings) -> list[str]:
+        """Every feature of every stream, and then the providers' own."""
+        names = feature_names(settings.features.calculators)
+        provided = [column for provider in self.providers for column in provider.columns]
+        return [f"{stream}__{name}" for stream in self.streams for name in names] + provided
 
     def clean(self, streams: pd.DataFrame) -> pd.DataFrame:
         """The streams that were fitted, without junk, on the grid, in their own units."""
@@ -80,23 +116,24 @@ class Preparation(Settings):
         dtype: type = np.float32,
     ) -> pd.DataFrame:
         """The named features at each issue time."""
-        scales, of_regimes = self.scales, set(regime_columns(self.regimes)).intersection(columns)
+        providers = [provider for provider in self.providers if set(provider.columns).intersection(columns)]
+        scales, provided = self.scales, {column for provider in providers for column in provider.columns}
         first = max(0, clean.index.searchsorted(times[0] - scales.window) - 1) if len(times) else 0
         matrix = feature_matrix(
             self.scaled(clean.iloc[first:]),
             times,
             interval=scales.interval,
             window=scales.window,
-            columns=[column for column in columns if column not in of_regimes],
+            columns=[column for column in columns if column not in provided],
             min_coverage=self.min_coverage,
             n_jobs=n_jobs,
             cache=cache,
             dtype=dtype,
         )
-        if self.regimes is None or not of_regimes:
+        if not providers:
             return matrix
-        readings = regime_features(self.regimes, self.standardised(clean), times, n_jobs, cache)
-        return pd.concat([matrix, readings.astype(dtype)], axis=1)[list(columns)].rename_axis(matrix.index.name)
+        more = [one.features(self.standardised(clean), times, n_jobs, cache).astype(dtype) for one in providers]
+        return pd.concat([matrix, *more], axis=1)[list(columns)].rename_axis(matrix.index.name)
 
     def _each(self, clean: pd.DataFrame, method: Callable[[StreamScale, np.ndarray], np.ndarray]) -> pd.DataFrame:
         values = clean.to_numpy(np.float64).T
@@ -127,9 +164,10 @@ def fit_preparation(
     settings: ForecastSettings,
     *,
     before: pd.Timestamp | None = None,
-    keep_junk: bool = False,
+    providers: bool = True,
 ) -> Preparation:
     """Fit on each stream's first ``features.baseline`` of data. No row from ``before`` onwards is looked at."""
+    keep_junk = settings.site.keep_junk
     scales, native = scales_for(streams, settings)
     seen = streams if before is None else streams.iloc[: streams.index.searchsorted(before)]
     fitted: dict[str, StreamScale] = {}
@@ -161,11 +199,13 @@ def fit_preparation(
         streams=fitted,
         junk=None if keep_junk else junk,
     )
-    if settings.features.regimes is None or settings.model.name == "renewal":
+    if not (providers and settings.features.providers):
         return preparation
     standard = preparation.standardised(preparation.clean(seen))
-    regimes = fit_input_map(standard, scales.interval, settings, settings.features.regimes)
-    return preparation.model_copy(update={"regimes": regimes})
+    classes = map(pkgutil.resolve_name, settings.features.providers)
+    return preparation.model_copy(
+        update={"providers": tuple(one.fit(standard, scales.interval, settings) for one in classes)}
+    )
 
 
 def _is_usable(stream: pd.DataFrame, scales: Scales, native: timedelta, settings: ForecastSettings) -> bool:

@@ -1,6 +1,6 @@
-"""A record made ready to learn from: inputs, labels, and which rows may be used."""
+"""A record made ready to learn from: its history, its labels, and which rows may be used."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -12,58 +12,84 @@ from eruptcast.config.forecast import ForecastSettings
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import time_index
 from eruptcast.errors import UserError
-from eruptcast.feature_extraction.cycle import Past
-from eruptcast.feature_extraction.preprocessing import Preparation
+from eruptcast.feature_extraction.preprocessing import MAX_FORECASTS, Preparation
 from eruptcast.feature_extraction.scales import Scales, resolve_scales
-from eruptcast.feature_extraction.vocabulary import feature_names
-from eruptcast.forecasting.consensus.forest import Grown
-from eruptcast.forecasting.consensus.members import make_learner
-from eruptcast.forecasting.consensus.selection import Ranked
-from eruptcast.forecasting.inputs import Inputs, build_inputs, data_end, observe
-from eruptcast.studies.regimes.provider import regime_columns
+from eruptcast.forecasting.cycles import ALWAYS, NEVER, Cycles, span
+from eruptcast.forecasting.expert import Expert
+from eruptcast.forecasting.history import History, as_known, build_history
+from eruptcast.forecasting.inputs import Inputs
+from eruptcast.forecasting.predictor import Predictor, fit_predictor
+
+FEWEST_ERUPTIONS = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    preparation: Preparation
-    clean: pd.DataFrame
-    catalogue: Catalogue
-    past: Past
-    inputs: Inputs
-    grown: dict[str, list[Grown]] = field(default_factory=dict)
-    """Members already fitted on this data, so that another ensemble size or smoothing span reuses them."""
+    """A whole record, with the hindsight that training and scoring need. Rows are those of its history."""
+
+    history: History
+    first: int
+    """The first row that has a whole window."""
 
     @property
     def scales(self) -> Scales:
-        return self.preparation.scales
+        """The time scales."""
+        return self.history.scales
+
+    @property
+    def catalogue(self) -> Catalogue:
+        """The eruptions up to the end of the record."""
+        return self.history.cycles.catalogue
 
     @property
     def times(self) -> pd.DatetimeIndex:
-        return self.inputs.times
+        """The issue times."""
+        return self.history.index
 
-    @cached_property
+    @property
     def end(self) -> pd.Timestamp:
-        return data_end(self.clean, self.preparation)
-
-    @cached_property
-    def next_eruption(self) -> np.ndarray:
-        """The number of the first onset at or after each time, which names the time's cycle."""
-        return self.catalogue.onsets.searchsorted(self.times)
+        """The end of the streams, as they were stamped before any delay."""
+        delay = self.history.cycles.conditions.delay or timedelta(0)
+        return self.history.clean.index[-1] + self.scales.interval * (1 + -delay // self.scales.interval)
 
     @cached_property
     def labels(self) -> np.ndarray:
+        """1 where an onset comes within the horizon."""
         return label(self.times, self.catalogue, self.scales.horizon)
 
     @cached_property
-    def ranked(self) -> Ranked:
-        return Ranked.of(self.inputs.values)
+    def erupting(self) -> np.ndarray:
+        """Whether each time lies inside an eruption whose end is given."""
+        return self.catalogue.erupting(self.times)
 
-    def training_rows(self, before: pd.Timestamp, *, need_streams: bool) -> np.ndarray:
-        """The rows whose label is known by ``before``, outside eruptions."""
-        usable = (self.times + self.scales.horizon <= min(before, self.end)) & ~self.catalogue.erupting(self.times)
-        if need_streams:
-            usable &= self.inputs.coverage >= self.preparation.min_coverage
-        return np.flatnonzero(usable)
+    @cached_property
+    def doubted_from(self) -> np.ndarray:
+        """For each time, when it became clear that an unseen onset may spoil its label; `NEVER` for a sound one."""
+        cycles, times = self.history.cycles, self.history.times
+        cycle = np.searchsorted(cycles.onsets, times)
+        began, ended = np.r_[ALWAYS, cycles.onsets][cycle], np.r_[cycles.onsets, self.end.value][cycle]
+        declared = replace(cycles, conditions=cycles.conditions.model_copy(update={"longest_repose": None}))
+        unseen = declared.unseen_from(began)
+        doubted = np.where((unseen < ended) & (times + span(self.scales.horizon) > unseen), unseen, NEVER)
+        if longest := span(cycles.conditions.longest_repose):
+            doubted = np.where((cycle > 0) & (ended > began + longest), np.minimum(doubted, began + longest), doubted)
+        return doubted
+
+    def training_rows(self, before: pd.Timestamp) -> np.ndarray:
+        """The rows whose label is known by ``before``, outside eruptions and holes in observation."""
+        known = min(before.value - self.history.cycles.delay, self.end.value)
+        usable = (
+            (self.history.times + span(self.scales.horizon) <= known) & ~self.erupting & (self.doubted_from >= known)
+        )
+        return self.first + np.flatnonzero(usable[self.first :])
+
+    def inputs(self, rows: np.ndarray, n_jobs: int = 1) -> Inputs:
+        """What an expert is given of some rows."""
+        return Inputs(self.history, rows, n_jobs=n_jobs)
+
+    def fit(self, expert: Expert, rows: np.ndarray, settings: ForecastSettings, n_jobs: int = 1) -> Predictor:
+        """A copy of the expert, fitted on some rows."""
+        return fit_predictor(expert, self.inputs(rows, n_jobs), self.labels[rows], settings)
 
 
 def label(times: pd.DatetimeIndex, catalogue: Catalogue, horizon: timedelta) -> np.ndarray:
@@ -77,38 +103,25 @@ def build_dataset(
     preparation: Preparation,
     settings: ForecastSettings,
     *,
-    n_jobs: int,
+    features: bool,
+    n_jobs: int = 1,
     cache: CacheSettings | None = None,
 ) -> Dataset:
-    columns = []
-    if settings.model.name != "renewal":
-        make_learner(settings.model)  # refuses a bad classifier before the long work
-        columns = feature_columns(preparation, settings)
-    clean = preparation.clean(streams)
-    catalogue = catalogue.between(end=data_end(clean, preparation))
-    past = observe(clean, catalogue.onsets, preparation)
-    inputs = build_inputs(clean, past, preparation, columns, n_jobs=n_jobs, cache=cache)
-    return Dataset(preparation, clean, catalogue, past, inputs)
-
-
-def feature_columns(preparation: Preparation, settings: ForecastSettings) -> list[str]:
-    names = feature_names(settings.features.calculators)
-    of_streams = [f"{stream}__{name}" for stream in preparation.streams for name in names]
-    return of_streams + regime_columns(preparation.regimes)
+    """Clean the streams, and with ``features`` compute every feature of every window."""
+    clean, scales = preparation.clean(streams), preparation.scales
+    cycles = Cycles(catalogue.between(end=clean.index[-1] + scales.interval), preparation.native, settings.site)
+    history = build_history(as_known(clean, preparation, settings.site.delay), cycles, preparation)
+    history = replace(history, n_jobs=n_jobs, cache=cache)
+    if features and preparation.streams:
+        history = history.with_features(preparation.feature_columns(settings))
+    first = np.searchsorted(history.times, history.data_start + (span(scales.window) if preparation.streams else 0))
+    return Dataset(replace(history, n_jobs=1), int(first))
 
 
 def timeline(
-    catalogue: Catalogue,
-    settings: ForecastSettings,
-    start: pd.Timestamp | None = None,
-    end: pd.Timestamp | None = None,
+    catalogue: Catalogue, settings: ForecastSettings, start: pd.Timestamp | None = None, end: pd.Timestamp | None = None
 ) -> pd.DataFrame:
     """A table with no streams, for a catalogue alone: from its first onset until its last label is known."""
-    if settings.model.name != "renewal":
-        raise UserError(
-            f"model={settings.model.name} needs streams. Give site.streams=FILE, or model=renewal, "
-            "which needs only the catalogue."
-        )
     if not len(catalogue):
         raise UserError("The catalogue holds no eruptions; check site.eruptions and site.end.")
     scales = resolve_scales(settings.scales, None)
@@ -116,11 +129,12 @@ def timeline(
 
 
 def empty_streams(start: pd.Timestamp, end: pd.Timestamp, interval: timedelta) -> pd.DataFrame:
-    stride = pd.Timedelta(interval).value
+    """A table with a row every ``interval``, and no column."""
+    stride = span(interval)
     first, stop = pd.Timestamp(start).value // stride, pd.Timestamp(end).value // stride
-    if not 2 <= stop - first <= 10_000_000:
+    if not 2 <= stop - first <= MAX_FORECASTS:
         raise UserError(
-            f"The catalogue spans {stop - first:,} steps, and must span 2 to 10,000,000. "
+            f"The catalogue spans {stop - first:,} steps, and must span 2 to {MAX_FORECASTS:,}. "
             "Change scales.step, site.start or site.end."
         )
     return pd.DataFrame(index=time_index(np.arange(first, stop) * stride))

@@ -26,7 +26,7 @@ class Logistic(Settings):
 
 
 def fit_logistic(
-    inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, ridge: float, *, rising: bool = False
+    inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, ridge: float, *, non_negative: bool = False
 ) -> Logistic:
     known = np.isfinite(inputs)
     mass = (known * weights[:, None]).sum(axis=0).clip(1e-300)
@@ -38,7 +38,7 @@ def fit_logistic(
     rate = np.average(labels, weights=weights).clip(1e-9, 1 - 1e-9)
     offset = float(np.log(rate / (1 - rate)))
     standard = np.nan_to_num(inputs.clip(low, high) - mean) / deviation
-    shift, slope = solve(standard, labels, weights, offset, ridge=ridge, rising=rising)
+    shift, slope = solve(standard, labels, weights, offset, ridge=ridge, non_negative=non_negative)
     return Logistic(low=low, high=high, mean=mean, slope=slope / deviation, intercept=offset + shift)
 
 
@@ -49,11 +49,11 @@ def solve(
     offset: float,
     *,
     ridge: float,
-    rising: bool,
+    non_negative: bool,
     lasso: float = 0.0,
     intercept_ridge: float = 1e-3,
 ) -> tuple[float, np.ndarray]:
-    """The intercept, added to ``offset``, and the slopes. The lasso is for ``rising`` (non-negative) slopes."""
+    """The intercept, added to ``offset``, and the slopes. The lasso is for ``non_negative`` slopes."""
     from scipy.optimize import minimize
 
     design = np.vstack([np.ones(len(inputs)), inputs.T])
@@ -69,6 +69,6 @@ def solve(
         penalty = (squared * coefficients / 2 + linear) * coefficients
         return value + penalty.sum(), gradient + squared * coefficients + linear
 
-    bounds = [(None, None)] + [(0 if rising else None, None)] * inputs.shape[1]
+    bounds = [(None, None)] + [(0 if non_negative else None, None)] * inputs.shape[1]
     best = minimize(loss, np.zeros(len(design)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
     return float(best[0]), best[1:]

@@ -1,156 +1,165 @@
-"""A fitted model, and the one function through which every forecast is made."""
+"""A fitted expert with its alert rule and input checks, and the one function through which every forecast is made."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
-from eruptcast.config.base import Duration, Moment, Settings
+from eruptcast.config.base import Moment, Settings, format_duration, parse_duration
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.data.grid import time_index
+from eruptcast.errors import UserError
+from eruptcast.feature_extraction.cycle import CYCLES_READ
 from eruptcast.feature_extraction.scales import HOUR, Scales
-from eruptcast.forecasting.calibration import Isotonic, smooth, smoothing_memory
-from eruptcast.forecasting.consensus.forest import Forest
-from eruptcast.forecasting.experts.renewal import Frechet
-from eruptcast.forecasting.experts.stack import EXPERTS, Hybrid, vote_features
+from eruptcast.forecasting import curves
+from eruptcast.forecasting.alerting import AlertRule
+from eruptcast.forecasting.cycles import span
+from eruptcast.forecasting.expert import Driver, Expert, fit_with, predict_with
+from eruptcast.forecasting.folds import age_in_cycles, eruptions_in, next_eruption
+from eruptcast.forecasting.history import History
 from eruptcast.forecasting.inputs import Inputs
-from eruptcast.forecasting.table import OK
-from eruptcast.studies.templates.template import Template, source_column
+from eruptcast.forecasting.status import Checks
+from eruptcast.forecasting.table import QUANTILES, WITH_PROBABILITY
 
-_BEYOND = 20.0
-
-
-class Familiar(Settings):
-    """Each stream's range in training, widened twentyfold. Outside it, the units or the sensor are not the same."""
-
-    low: tuple[float, ...]
-    high: tuple[float, ...]
-
-    @classmethod
-    def of(cls, inputs: Inputs, rows: np.ndarray) -> "Familiar":
-        level, roughness = np.nan_to_num(inputs.cycle["level"][rows]), np.nan_to_num(inputs.roughness[rows])
-        margin = _BEYOND * np.ptp(level, axis=0).clip(1)
-        roughest = roughness.max(axis=0)
-        return cls(
-            low=np.r_[level.min(axis=0) - margin, np.quantile(roughness, 0.02, axis=0) / _BEYOND],
-            high=np.r_[level.max(axis=0) + margin, np.where(roughest > 0, roughest * _BEYOND, 1e300)],
-        )
-
-    def strange(self, inputs: Inputs) -> np.ndarray:
-        measured = np.hstack([inputs.cycle["level"], inputs.roughness])
-        return np.asarray(((measured < self.low) | (measured > self.high)).any(axis=1))
+_ALERT_HALF_LIFE_CYCLES, _ALERT_CYCLES = 6, 40
+_ROWS_AT_ONCE = 50_000
+_LAST_SECOND = pd.Timestamp.max.value // 10**9
 
 
 class Parameters(Settings):
-    """Everything that a fit learns, apart from the forest. One of the three last fields makes the probability."""
+    """What a fit learns beside its expert."""
 
-    scales: Scales
-    min_coverage: float
-    smoothing: Duration
     trained_until: Moment
     n_eruptions: int
     base_rate: float
-    alert_threshold: float
-    """An alert is in force while the probability is above this."""
-    familiar: Familiar | None
-    """None for a model that reads no streams."""
-    typical: dict[str, float | None]
-    """Each feature's median in quiet times, against which a forecast is explained."""
-    templates: tuple[Template, ...] = ()
-    """Those that were offered to the forest."""
-    reach: Duration | None = None
-    """The stretch of streams behind one row of features, where regimes make it longer than the window."""
-    isotonic: Isotonic | None = None
-    hybrid: Hybrid | None = None
-    frechet: Frechet | None = None
+    alerts: AlertRule
+    checks: Checks
+    horizons: tuple[str, ...] = ()
+    """As they were typed, which names their columns."""
+    leads: tuple[float, ...]
+    """In hours: where survival curves are evaluated."""
+    usual_survival: tuple[float, ...]
+    """The curve of an expert that gives none, where the time since the last onset is not known."""
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    """Turns a history into a forecast table."""
+
+    expert: Expert
     parameters: Parameters
-    forest: Forest | None
 
-    @property
-    def voting_forest(self) -> Forest | None:
-        """The forest, unless the hybrid gives it no weight."""
-        hybrid = self.parameters.hybrid
-        return None if hybrid and "consensus" not in hybrid.weights else self.forest
+    def forecast(self, history: History, rows: np.ndarray, *, details: bool = False) -> pd.DataFrame:
+        """The forecast table of some rows. ``details`` adds the expert's own columns, such as a mixture's weights."""
+        parts = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+        return pd.concat([self._table(history, part, details) for part in parts], ignore_index=True)
 
-    @property
-    def columns(self) -> list[str]:
-        """The features that a forecast computes."""
-        forest = self.voting_forest
-        return list(dict.fromkeys(map(source_column, forest.columns))) if forest else []
+    def explain(self, history: History) -> pd.DataFrame:
+        """The `driver`, `effect` and `unit` behind the last forecast; none if it has no probability."""
+        inputs = Inputs(history, np.array([len(history.times) - 1]), self.parameters.checks)
+        made = self.forecast(history, inputs.rows)["status"].iloc[0] in WITH_PROBABILITY
+        drivers = self.expert.explain(inputs, self.parameters.base_rate) if made else []
+        return pd.DataFrame(drivers, columns=list(Driver._fields))
 
-    @property
-    def lead_in(self) -> timedelta:
-        """How far back a forecast averages earlier votes, and their templates reach."""
-        fitted, forest = self.parameters, self.voting_forest
-        lengths = [template.length for template in fitted.templates if forest and template.name in forest.columns]
-        return smoothing_memory(fitted.smoothing, fitted.scales.step) + max(lengths, default=timedelta(0))
+    def _table(self, history: History, rows: np.ndarray, details: bool) -> pd.DataFrame:
+        fitted, needs = self.parameters, self.expert.needs
+        inputs, wanted = Inputs(history, rows, fitted.checks).reaching_back(fitted.alerts.hold)
+        prediction = predict_with(self.expert, inputs, np.array(fitted.leads))
+        made = np.isfinite(prediction.probability)
+        status, reason = inputs.faults.describe(needs, made, span(fitted.alerts.hold))
+        made = pd.Index(status).isin(WITH_PROBABILITY)
+        probability = np.where(made, prediction.probability, np.nan)
+        times = history.times[inputs.rows]
+        columns: dict[str, Any] = {
+            "time": inputs.times,
+            "probability": probability,
+            "score": probability if prediction.score is None else np.where(made, prediction.score, np.nan),
+            "coverage": history.coverage[inputs.rows].min(axis=1, initial=1.0) if needs.reads_streams else 1.0,
+            "status": status,
+            "alert": fitted.alerts.alerts(times, probability),
+            "in_sample": inputs.times < fitted.trained_until,
+            "reason": reason,
+            **self.onset_columns(inputs, probability, prediction.survival),
+            **(prediction.details if details else {}),
+        }
+        return pd.DataFrame(columns).iloc[wanted]
 
-    @property
-    def needed_data(self) -> timedelta:
-        """The stretch of streams that one forecast needs."""
-        scales = self.parameters.scales
-        reach = max(scales.window, self.parameters.reach or scales.window)
-        return reach + scales.interval + self.lead_in if self.parameters.familiar else timedelta(0)
+    def onset_columns(self, inputs: Inputs, probability: np.ndarray, survival: np.ndarray | None) -> dict[str, Any]:
+        """The further horizons and the quantiles. They come from one curve, so they cannot disagree."""
+        fitted, leads, horizon = self.parameters, np.array(self.parameters.leads), inputs.scales.horizon
+        if survival is None:
+            survival = np.full((len(inputs), len(leads)), np.nan)
+            if self.expert.needs.onsets >= CYCLES_READ:
+                survival = curves.recent_survival(inputs, leads)
+        survival = np.where(np.isnan(survival).any(axis=1, keepdims=True), fitted.usual_survival, survival)
+        hazard = curves.cumulative_hazard(survival, leads, horizon / HOUR, np.nan_to_num(probability))
+        columns: dict[str, Any] = {}
+        for label in fitted.horizons:
+            other = parse_duration(label)
+            chance = -np.expm1(-hazard[:, np.searchsorted(leads, other / HOUR)])
+            column = probability if other == horizon else np.where(np.isnan(probability), np.nan, chance)
+            columns[f"probability_{label}"] = column
+        for name, level in QUANTILES.items():
+            wait = np.round(3600 * curves.quantile_hours(hazard, leads, level)).astype(np.int64)
+            seconds = np.minimum(inputs.history.times[inputs.rows] // 10**9 + wait, _LAST_SECOND)
+            columns[name] = time_index(np.where(np.isnan(probability), pd.NaT.value, seconds * 10**9))
+        return columns
 
-    @property
-    def weighs_onsets(self) -> bool:
-        hybrid = self.parameters.hybrid
-        return any(EXPERTS[name].uses_onsets for name in hybrid.weights) if hybrid else bool(self.parameters.frechet)
 
-    def forecast(self, inputs: Inputs) -> pd.DataFrame:
-        """The forecast table. A row whose status is not `ok` has no probability."""
-        fitted, scales = self.parameters, self.parameters.scales
-        status = self._status(inputs)
-        votes = self.votes(inputs)
-        if fitted.hybrid:
-            score = probability = fitted.hybrid.probability(self.expert_inputs(inputs, votes))
-        elif fitted.isotonic:
-            score = votes
-            probability = smooth(fitted.isotonic.probability(votes), inputs.times, fitted.smoothing, scales.step)
-        else:
-            score = probability = renewal_probability(fitted.frechet, inputs, scales, fitted.base_rate)
-        ok = status == OK
-        return pd.DataFrame(
-            {
-                "time": inputs.times,
-                "probability": np.where(ok, probability, np.nan),
-                "score": np.where(ok, score, np.nan),
-                "coverage": inputs.coverage if fitted.familiar else 1.0,
-                "status": status,
-                "alert": ok & (probability > fitted.alert_threshold),
-                "in_sample": inputs.times < fitted.trained_until,
-            }
+def fit_predictor(template: Expert, inputs: Inputs, labels: np.ndarray, settings: ForecastSettings) -> Predictor:
+    """Fit a copy of an expert on training times, and set its alert threshold on the latest of them."""
+    scales = inputs.scales
+    if len(labels) and labels.all():
+        raise UserError(
+            f"Every training time is within scales.horizon={format_duration(scales.horizon)} of an eruption, "
+            "so there is nothing to tell apart. Shorten the horizon."
         )
-
-    def votes(self, inputs: Inputs) -> np.ndarray:
-        """The raw consensus, NaN where a window is not covered."""
-        forest = self.voting_forest
-        if forest is None:
-            return np.full(len(inputs.times), np.nan)
-        covered = inputs.coverage >= self.parameters.min_coverage
-        return np.where(covered, forest.consensus(inputs.features(forest.columns, self.parameters.templates)), np.nan)
-
-    def expert_inputs(self, inputs: Inputs, votes: np.ndarray) -> dict[str, np.ndarray]:
-        smoothed = smooth(votes, inputs.times, self.parameters.smoothing, self.parameters.scales.step)
-        return inputs.cycle | vote_features(smoothed)
-
-    def _status(self, inputs: Inputs) -> np.ndarray:
-        fitted = self.parameters
-        status = np.full(len(inputs.times), OK, object)
-        if fitted.familiar:
-            status[fitted.familiar.strange(inputs)] = "out_of_range"
-            status[inputs.coverage < fitted.min_coverage] = "low_coverage"
-        if self.weighs_onsets:
-            status[~inputs.onsets_known] = "short_history"
-        status[inputs.data_span < np.timedelta64(self.needed_data)] = "short_history"
-        return status
+    expert = clone(template)
+    usable = fit_with(expert, inputs, labels)
+    age = age_in_cycles(inputs[usable], labels[usable])
+    recent = inputs[usable][age < _ALERT_CYCLES]
+    held_out, expert.held_out = expert.held_out, None
+    probability = predict_with(expert, recent).probability if held_out is None else held_out[age < _ALERT_CYCLES]
+    alerts = AlertRule.fit(
+        inputs.history.times[recent.rows],
+        probability,
+        0.5 ** (age[age < _ALERT_CYCLES] / _ALERT_HALF_LIFE_CYCLES),
+        base_rate=float(labels.mean()),
+        time_share=settings.alerts.time_share,
+        hold=scales.horizon,
+    )
+    parameters = describe_training(inputs, labels, alerts, settings)
+    checks = Checks.fit(inputs.history, inputs.rows, expert.facts)
+    count = len(eruptions_in(inputs[usable], labels[usable]))
+    return Predictor(expert, parameters.model_copy(update={"checks": checks, "n_eruptions": count}))
 
 
-def renewal_probability(frechet: Frechet | None, inputs: Inputs, scales: Scales, base_rate: float) -> np.ndarray:
-    """The Fréchet forecast, or the base rate where there is no fit or no earlier onset."""
-    if frechet is None:
-        return np.full(len(inputs.times), base_rate)
-    return np.nan_to_num(frechet.probability(inputs.cycle["elapsed"][:, 0], scales.horizon / HOUR), nan=base_rate)
+def describe_training(inputs: Inputs, labels: np.ndarray, alerts: AlertRule, settings: ForecastSettings) -> Parameters:
+    """The base rate and the usual wait for an onset, with no input checks."""
+    eruptions, following = eruptions_in(inputs, labels), next_eruption(inputs)
+    ended = np.isin(following, eruptions)
+    onsets = inputs.history.cycles.catalogue.onsets
+    waits = ((onsets[following[ended]] - inputs.times[ended]) / HOUR).to_numpy()
+    leads = curves.choose_leads(waits, inputs.scales, settings.scales.horizons)
+    return Parameters(
+        trained_until=(inputs.times[-1] + inputs.scales.horizon).to_pydatetime(),
+        n_eruptions=len(eruptions),
+        base_rate=float(labels.mean()),
+        alerts=alerts,
+        checks=Checks(),
+        horizons=settings.scales.horizons,
+        leads=leads,
+        usual_survival=curves.usual_survival(waits, leads, len(eruptions)),
+    )
+
+
+def memoryless(
+    parameters: dict[str, Any], base_rate: float, scales: Scales, horizons: tuple[str, ...] = ()
+) -> Parameters:
+    """Parameters for a site whose waits for an onset are not known: they are taken to be exponential."""
+    waits = scales.horizon / HOUR * np.log(np.linspace(1, 0, 100, endpoint=False)) / np.log1p(-base_rate)
+    leads = curves.choose_leads(waits, scales, horizons)
+    survival = (1 - base_rate) ** (leads / (scales.horizon / HOUR))
+    return Parameters(**parameters, base_rate=base_rate, horizons=horizons, leads=leads, usual_survival=survival)

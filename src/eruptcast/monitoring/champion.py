@@ -55,12 +55,12 @@ class Champion:
     def _issue(self, issuer: Issuer, state: State, since: pd.Timestamp) -> list[Row]:
         """The regular forecasts, and one more if the last of them is not what this version and catalogue give."""
         streams, model = issuer.streams, issuer.model
-        usual = 2 * (model.step + streams.interval) + delays(model)[0]
+        usual = 2 * (model.scales.step + streams.interval) + delays(model)[0]
         feed = Feed(
             end=streams.end,
             stale_after=self.config.monitor.stale_after or usual,
             simulated=streams.simulated,
-            traces=traces(streams.table, model.stream_names, streams.interval, STEPS_SHOWN * model.step),
+            traces=traces(streams.table, model.stream_names, streams.interval, STEPS_SHOWN * model.scales.step),
             set_aside=streams.set_aside,
         )
         rows, recorded = issuer.regular(since), self.log.last_row(CHAMPION)
@@ -86,8 +86,8 @@ class Champion:
 def reading_start(deployed: Deployed, catalogue: Catalogue | None, since: pd.Timestamp, steps: int = 0) -> pd.Timestamp:
     """Where to start reading, for forecasts from the one before ``since`` on, and to see ``steps`` steps back."""
     model = deployed.model
-    needed = model.history_start(catalogue, since - model.step) - model.step
-    return min(needed, since - steps * model.step).floor(model.step)
+    needed = model.history_start(catalogue, since - model.scales.step) - model.scales.step
+    return min(needed, since - steps * model.scales.step).floor(model.scales.step)
 
 
 def current_forecast(state: State, now: pd.Timestamp, failures: list[str]) -> tuple[Row | None, str | None]:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.config.base import format_duration
-from eruptcast.config.site import SiteConditions
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.forecasting.kinds import Model
 from eruptcast.forecasting.table import DEGRADED, ERUPTING, OK
@@ -21,7 +20,7 @@ from eruptcast.monitoring.rows import Row, as_row
 
 def delays(model: Model) -> tuple[timedelta, timedelta]:
     """How late the model takes rows, and onsets, to become known."""
-    conditions = getattr(model, "conditions", SiteConditions())
+    conditions = model.conditions
     return conditions.delay or timedelta(0), conditions.catalogue_delay or timedelta(0)
 
 
@@ -65,14 +64,14 @@ class Issuer:
     @property
     def last_due(self) -> pd.Timestamp:
         """The same, on the model's grid of issue times."""
-        return min(self.streams.end + delays(self.model)[0], self.now).floor(self.model.step)
+        return min(self.streams.end + delays(self.model)[0], self.now).floor(self.model.scales.step)
 
     def regular(self, since: pd.Timestamp) -> list[Row]:
         """The forecasts on the grid, from ``since`` to the last whose time has come."""
         if since > self.last_due:
             return []
         table = self.model.predict(self.streams.table, self.catalogue, since=since)
-        on_grid = table["time"] == table["time"].dt.floor(self.model.step)
+        on_grid = table["time"] == table["time"].dt.floor(self.model.scales.step)
         return self._rows(table[on_grid & table["time"].between(since, self.last_due)])
 
     def at(self, time: pd.Timestamp) -> Row:

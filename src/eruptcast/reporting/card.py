@@ -8,8 +8,9 @@ import pandas as pd
 from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record
 from eruptcast.evaluation.evidence import Evidence
-from eruptcast.forecasting.forecaster import ERUPTION_COLUMN, Forecaster
+from eruptcast.forecasting.forecaster import Forecaster
 from eruptcast.forecasting.kinds import Model
+from eruptcast.forecasting.served import ERUPTION_COLUMN
 from eruptcast.reporting.onsets import onset_summary, onset_table
 from eruptcast.reporting.pages import markdown_table, markdown_text
 from eruptcast.reporting.summaries import alert_summary, comparison, every, horizon_table
@@ -44,7 +45,7 @@ def model_card(
     if outlook:
         purpose = (
             f"It gives the chance that an eruption starts within {duration_words(outlook.horizon)}, "
-            f"{every(model.step)}. The base rate is {outlook.base_rate:.1%}, and it alerts above about "
+            f"{every(model.scales.step)}. The base rate is {outlook.base_rate:.1%}, and it alerts above about "
             f"{outlook.alert_threshold:.1%}. "
         )
         limits += " A low probability does not mean that the site is safe. A row with no probability is no forecast."
@@ -73,7 +74,7 @@ def forecaster_card(forecaster: Forecaster, record: Record, evidence: Evidence) 
     return model_card(
         forecaster,
         record,
-        name=f"{forecaster.settings.model.name} forecaster",
+        name=f"{forecaster.fitted.settings.model.name} forecaster",
         verdict=evidence.verdict,
         summary=f"It learnt from {counted(fitted.n_eruptions, 'eruption')}, up to "
         f"{format_time(fitted.trained_until)} UTC.",
@@ -87,7 +88,7 @@ def forecaster_card(forecaster: Forecaster, record: Record, evidence: Evidence) 
 def _input(model: Model, record: Record) -> str:
     columns = listed(["time", *model.stream_names, *[ERUPTION_COLUMN] * model.uses_history])
     units = record.recipe["units"] if record.recipe else "the units of the training data"
-    history = getattr(model, "history_words", f"It needs the last {duration_words(model.needed_data)} of data.")
+    history = model.history_words
     return f"The columns {columns}{f', with the streams in {units}' * bool(model.stream_names)}. {history}"
 
 

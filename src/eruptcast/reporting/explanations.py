@@ -39,11 +39,14 @@ def _bars(axes: np.ndarray, names: pd.Series, use: pd.Series, loss: pd.Series, w
 
 def _series(top: pd.DataFrame, data: Dataset) -> Figure:
     """One feature of each family where it can, as near twins would show the same series four times."""
+    top = top[top["column"].isin(data.history.block.columns)] if data.history.block else top  # no template's column
     shown = pd.concat([top.drop_duplicates(["stream", "family"]), top]).drop_duplicates("column").head(_SERIES_SHOWN)
     figure, axes = fixed_figure(len(shown), height=0.9 + 1.4 * len(shown), gap=0.45, sharex=True)
     rows = thinned(len(data.times), 4000)
     times = data.times[rows].to_numpy("datetime64[ns]")
-    for axis, name, values in zip(axes, shown["feature"], data.inputs.features(list(shown["column"])), strict=True):
+    for axis, name, values in zip(
+        axes, shown["feature"], data.history.features(list(shown["column"]), np.arange(len(data.times))), strict=True
+    ):
         axis.locator_params(axis="y", nbins=3)
         axis.plot(times, values[rows], color=COLOURS["blue"], linewidth=0.7)
         axis.set_xlim(times[0], times[-1])

@@ -46,7 +46,7 @@ class Report:
 
 def render_report(report: Report) -> str:
     """The `report.html` of `train`."""
-    record, config, table, scales = report.record, report.config, report.backtest.table, report.backtest.data.scales
+    record, config, table, scales = report.record, report.config, report.backtest.forecast, report.backtest.data.scales
     method = backtest_method(config.validation.name, table, scales, reads_streams=record.streams is not None)
     title = f"{record.name}: {config.model.name} forecaster"
     return forecast_report(

@@ -85,21 +85,24 @@ def log_backtest(
     data, final = backtest.data, backtest.final
     assert final is not None
     run.tags({"retrospective": backtest.retrospective})
-    models = [Forecaster(settings=config).adopt(data, fold.predictor, **about(record)) for fold in backtest.folds]
+    models = [backtest.forecaster_of(fold, **about(record)) for fold in backtest.folds]
     folds = list(map(_fold_log, backtest.folds, models))
     log_fold_series(run, folds)
     tasks = [partial(log_fold, run, number, fold) for number, fold in enumerate(folds)]
-    if data.inputs.columns:
-        tasks.insert(0, partial(log_features, run, data.times, data.inputs.columns, data.inputs.values))
+    if block := data.history.block:
+        tasks.insert(
+            0, partial(log_features, run, data.times[data.first :], list(block.columns), block.values[:, data.first :])
+        )
     with _meanwhile(tasks):
-        metrics, images = log_scores(run, record, backtest.table, evidence, data.catalogue, data.scales)
+        metrics, images = log_scores(run, record, backtest.forecast, evidence, backtest.catalogue, data.scales)
         if importance := feature_importance(backtest):
             run.table("tables/features.csv", importance.features)
             run.table("tables/feature_groups.csv", importance.groups)
             images |= log_figures(run, record, importance_figures(importance, data))
         report = Report(record, config, backtest, evidence, importance, quality.findings, images | quality.images)
         run.text("report.html", render_report(report))
-    return Forecaster(settings=config).adopt(data, final, **about(record)), metrics
+    final.about = about(record)
+    return final, metrics
 
 
 def evidence_table(metrics: Mapping[str, float], record: Record) -> Table:
@@ -111,12 +114,13 @@ def evidence_table(metrics: Mapping[str, float], record: Record) -> Table:
 
 def _fold_log(result: FoldResult, forecaster: Forecaster) -> FoldLog:
     fitted, selected = result.predictor.parameters, None
-    weights = {f"weight/{name}": x for name, x in fitted.hybrid.weights.items()} if fitted.hybrid else {}
-    learnt = {"n_training_eruptions": fitted.n_eruptions, "alert_threshold": fitted.alert_threshold}
-    if forest := result.predictor.forest:
+    weights = result.table.filter(like="weight/").mean().to_dict()
+    learnt = {"n_training_eruptions": fitted.n_eruptions, "alert_threshold": fitted.alerts.threshold}
+    if voters := result.predictor.expert.voters:
+        forest = voters[0].forest
         selected = pd.DataFrame(forest.selected.items(), columns=["feature", "members_that_kept_it"])
         selected["use"] = selected["feature"].map(forest.use()).fillna(0)
-    metrics = quick_metrics(result.table) | learnt | weights
+    metrics = (quick_metrics(result.table) if len(result.table) else {}) | learnt | weights
     return FoldLog(result.fold.start, result.fold.end, metrics, forecaster, selected)
 
 

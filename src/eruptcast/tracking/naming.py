@@ -4,11 +4,9 @@ import hashlib
 import re
 from typing import Any
 
-import yaml
 from mlflow.utils.validation import path_not_unique
 
 from eruptcast.config.core import Config
-from eruptcast.config.presets import PRESETS
 from eruptcast.data.record import is_simulation, site_name
 from eruptcast.errors import UserError
 from eruptcast.secrets import mask_secrets
@@ -29,7 +27,7 @@ def run_name(config: Config, label: str | None = None) -> str:
     Give it the settings as the user gave them, before any time scale is filled in. Where the record comes from is
     left out, as that names the experiment.
     """
-    usual = dotted(Config().model_dump(mode="json")) | _preset_values(config.model.name)
+    usual = dotted(Config().model_dump(mode="json"))
     values = mask_secrets(config.model_dump(mode="json", include=set(_NAMING_SECTIONS)))
     parts = [label or config.model.name]
     for section in _NAMING_SECTIONS:
@@ -70,13 +68,6 @@ def chosen_model(store: Store, config: Config) -> str:
         listed = f"Say which with site.name=NAME: {', '.join(names[:20])}" if names else "Run `eruptcast train` first"
         raise UserError(f"{store.shown_uri} has {len(names)} registered models. {listed}.")
     return names[0]
-
-
-def _preset_values(model: str) -> dict[str, Any]:
-    """What `model=NAME` sets, which the name already says."""
-    preset = PRESETS / "model" / f"{model}.yaml"
-    values = yaml.safe_load(preset.read_text()) if model.isidentifier() and preset.is_file() else {}
-    return {key: value for key, value in dotted(values.get("model", values), "model.").items() if key != "model.name"}
 
 
 def _shown(value: Any) -> str:

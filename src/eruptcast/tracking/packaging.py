@@ -16,9 +16,8 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from eruptcast.config.presets import PRESETS
-from eruptcast.forecasting.forecaster import ERUPTION_COLUMN
-from eruptcast.forecasting.kinds import Model
-from eruptcast.forecasting.storage import FORMAT_VERSION
+from eruptcast.forecasting.kinds import FORMAT_VERSION, Model, stored_requirements
+from eruptcast.forecasting.served import ERUPTION_COLUMN
 from eruptcast.tracking.provenance import PACKAGE
 from eruptcast.tracking.runs import Run
 
@@ -26,8 +25,8 @@ DATA, _LOADER = "data/forecaster", "eruptcast.tracking.pyfunc"
 EXAMPLE_INPUT, EXAMPLE_OUTPUT = "example_input.parquet", "example_output.parquet"
 # Never eruptcast itself: the model carries that code, and a stranger could own the name on a public index.
 _REQUIRED = (
-    "mlflow humanize joblib numba numpy pandas platformdirs pyarrow pydantic scikit-learn scipy skops threadpoolctl "
-    "tqdm tsfresh"
+    "mlflow humanize joblib numba numpy pandas platformdirs pyarrow pydantic pyyaml scikit-learn scipy skops "
+    "threadpoolctl tqdm tsfresh"
 )
 _OUTPUT_TYPES = {"f": "double", "b": "boolean", "i": "long", "M": "datetime"}
 
@@ -60,7 +59,7 @@ def _save_light(model: Model, manifest: Manifest, folder: Path) -> Path:
     manifest.signature = _signature(model)
     mlflow.pyfunc.add_to_model(manifest, loader_module=_LOADER, data=DATA)
     manifest.save(folder / "MLmodel")
-    (folder / "requirements.txt").write_text("\n".join(_requirements(model)))
+    (folder / "requirements.txt").write_text("\n".join(_requirements(folder / DATA)))
     return folder
 
 
@@ -82,7 +81,7 @@ def _save_whole(model: Model, manifest: Manifest, scratch: Path, example: pd.Dat
         mlflow_model=manifest,
         signature=_signature(model, answer),
         input_example=example,
-        pip_requirements=_requirements(model),
+        pip_requirements=_requirements(data),
     )
     return target
 
@@ -90,14 +89,17 @@ def _save_whole(model: Model, manifest: Manifest, scratch: Path, example: pd.Dat
 def _signature(model: Model, answer: pd.DataFrame | None = None) -> ModelSignature:
     """MLflow's `datetime` refuses zones and its `double` refuses integers, so the model checks the values itself."""
     names = ["time", *model.stream_names, *[ERUPTION_COLUMN] * model.uses_history]
-    inputs, outputs = Schema([ColSpec(AnyType(), name) for name in names]), None
+    optional = [ERUPTION_COLUMN] * (not model.uses_history and bool(model.catalogue_columns)) + [
+        *model.catalogue_columns
+    ]
+    inputs, outputs = Schema([ColSpec(AnyType(), name, name in names) for name in (*names, *optional)]), None
     if answer is not None:
         outputs = Schema([ColSpec(_OUTPUT_TYPES.get(x.dtype.kind, "string"), name) for name, x in answer.items()])
     return ModelSignature(inputs, outputs, ParamSchema([ParamSpec("latest", "boolean", False)]))
 
 
-def _requirements(model: Model) -> list[str]:
-    return [_pinned(name) for name in _REQUIRED.split()]
+def _requirements(stored: Path) -> list[str]:
+    return [_pinned(name) for name in _REQUIRED.split()] + stored_requirements(stored)
 
 
 @cache

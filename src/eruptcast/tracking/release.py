@@ -11,14 +11,16 @@ from mlflow.entities import Metric
 from eruptcast.config.base import format_duration
 from eruptcast.config.core import Config
 from eruptcast.config.promotion import PromoteSettings
+from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import infer_interval
 from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.evidence import Evidence
 from eruptcast.evaluation.gates import evidence_gates, warning_tags
 from eruptcast.evaluation.rows import issued_rows
-from eruptcast.forecasting.forecaster import ERUPTION_COLUMN, Forecaster
+from eruptcast.forecasting.forecaster import Forecaster
 from eruptcast.forecasting.kinds import Model
+from eruptcast.forecasting.served import with_catalogue
 from eruptcast.reporting.card import forecaster_card
 from eruptcast.tracking.descriptions import spaced_tables
 from eruptcast.tracking.keys import as_tags
@@ -70,8 +72,8 @@ def release_forecaster(
     evidence: Evidence,
 ) -> Version:
     """Register the forecaster that was refitted after a backtest."""
-    end = issued_rows(backtest.table)["time"].iloc[-1]
-    example = example_input(forecaster, streams, backtest.data.catalogue.onsets, end)
+    end = issued_rows(backtest.forecast)["time"].iloc[-1]
+    example = example_input(forecaster, streams, backtest.data.catalogue, end)
     tags = {
         "model": config.model.name,
         "horizon": format_duration(backtest.data.scales.horizon),
@@ -84,17 +86,16 @@ def release_forecaster(
     return release(run, forecaster, example, record.name, card, tags, config.promote)
 
 
-def example_input(
-    model: Model, streams: pd.DataFrame, onsets: pd.DatetimeIndex | None, end: pd.Timestamp
-) -> pd.DataFrame:
-    """Just enough of the record before ``end`` for a few forecasts, as a caller would send it."""
-    interval = infer_interval(streams.index)
-    first, stop = streams.index.searchsorted([end - model.needed_data - 2 * model.step, end])
-    rows = streams.iloc[max(0, min(first, stop - 2)) : stop]
-    example = rows[model.stream_names].replace([np.inf, -np.inf], np.nan).reset_index(drop=True)
+def example_input(model: Model, streams: pd.DataFrame, catalogue: Catalogue | None, end: pd.Timestamp) -> pd.DataFrame:
+    """All of the record that a few forecasts before ``end`` need, as a caller would send it."""
+    interval, since = infer_interval(streams.index), end - 2 * model.scales.step
+    first, stop = streams.index.searchsorted(
+        [min(since - model.needed_data, model.history_start(catalogue, since)), end]
+    )
+    rows = streams.iloc[max(0, min(first, stop - 2)) : stop][model.stream_names].replace([np.inf, -np.inf], np.nan)
+    if model.uses_history and catalogue is not None:
+        rows = with_catalogue(rows, catalogue, interval, model.catalogue_columns)
+    example = rows.reset_index(drop=True)
     example.insert(0, "time", rows.index.strftime("%Y-%m-%dT%H:%M:%SZ"))
-    if model.uses_history and onsets is not None:
-        held = onsets.searchsorted(rows.index + interval) > onsets.searchsorted(rows.index)
-        example[ERUPTION_COLUMN] = held.astype(int)
     example.attrs = {}
     return example

@@ -12,7 +12,7 @@ def train_in(tracked: Run, job: Job) -> dict[str, Any]:
     """All of `train` inside an open run. The model is registered last, so a failure leaves no version behind."""
     quality = log_quality(tracked, job.record, job.config)
     backtest = job.backtest(final=True)
-    evidence = job.evaluate(backtest)
+    evidence = backtest.evidence
     forecaster, metrics = log_backtest(tracked, job.record, job.config, backtest, evidence, quality)
     version = release_forecaster(tracked, job.record, job.config, forecaster, job.streams, backtest, evidence)
     return {

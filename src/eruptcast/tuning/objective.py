@@ -24,21 +24,21 @@ from eruptcast.errors import UserError
 from eruptcast.evaluation import metrics
 from eruptcast.evaluation.alerts import eruption_outcomes
 from eruptcast.evaluation.backtest import run_fold
-from eruptcast.evaluation.baselines import PREFIX, amplitudes
+from eruptcast.evaluation.rows import BASELINE, is_issued, is_scored
 from eruptcast.evaluation.splits import Fold
 from eruptcast.feature_extraction.preprocessing import fit_preparation, scales_for
 from eruptcast.feature_extraction.scales import DAY, HOUR, Scales
-from eruptcast.forecasting.dataset import Dataset, build_dataset
-from eruptcast.forecasting.table import OK
-from eruptcast.forecasting.training import FEWEST_ERUPTIONS, eruptions_in
+from eruptcast.forecasting.building import build_expert
+from eruptcast.forecasting.dataset import FEWEST_ERUPTIONS, Dataset, build_dataset
+from eruptcast.forecasting.folds import eruptions_in
+from eruptcast.forecasting.planning import forecast_settings
 from eruptcast.tuning.settings import Range, Space, SweepConfig, SweepSettings
 
 TIME_IN_ALERT = "time_in_alert"
-_FITTING_KEYS = {"n_classifiers", "n_features", "undersampling", "classifier", "grid", "inner_folds", "smoothing"}
 _KEPT_BYTES = 1_000_000_000
 
-_datasets: dict[str, tuple[Dataset, np.ndarray]] = {}
-"""This process's latest datasets with their amplitudes, oldest first. Each holds the members grown on it."""
+_datasets: dict[str, Dataset] = {}
+"""This process's latest datasets, oldest first. Each holds the members grown on it."""
 _guard = threading.Lock()
 
 
@@ -110,34 +110,40 @@ class InnerBacktest:
         return cls(streams, catalogue, periods, config, n_jobs)
 
     def __call__(self) -> Iterator[dict[str, float]]:
-        data, medians = self.dataset()
-        first = self.periods.folds[0].training_rows(data, need_streams=self.config.model.name != "renewal")
-        if len(eruptions_in(data, first)) < FEWEST_ERUPTIONS:
+        expert = build_expert(self.config.model, self.config.seed)
+        data = self.dataset(expert.needs.features)
+        first = self.periods.folds[0].training_rows(data)
+        first = first[data.inputs(first).faults.allow(expert.required)]
+        if len(eruptions_in(data.inputs(first), data.labels[first])) < FEWEST_ERUPTIONS:
             raise UserError(f"Under {FEWEST_ERUPTIONS} eruptions before the first fold have data before them.")
         tables = []
         for fold in self.periods.folds:
-            tables.append(run_fold(data, medians, self.config, fold).table)
+            tables.append(run_fold(data, expert, self.config, fold).table)
             table = pd.concat(tables, ignore_index=True)
             yield inner_scores(table, data.catalogue.onsets, data.scales.step, self.config.sweep)
 
-    def dataset(self) -> tuple[Dataset, np.ndarray]:
-        """With its amplitudes. Trials that differ only in how they fit share one, and so the members grown on it."""
+    def dataset(self, features: bool) -> Dataset:
+        """Trials that differ only in how they fit share one, and so the members grown on it."""
         config, start = self.config, self.periods.folds[0].start
         scales = scales_for(self.streams, config)[0]
         rows = pd.util.hash_pandas_object(self.streams.reset_index(), index=False).to_numpy()
         windows = _digest(rows.tobytes(), list(self.streams), start, scales.interval, scales.window, config.features)
-        model = config.model.model_dump(exclude=_FITTING_KEYS) | {"name": config.model.name == "renewal"}
         eruptions = self.catalogue.onsets.asi8.tobytes() + self.catalogue.ends.asi8.tobytes()
-        key = _digest(eruptions, windows, scales, model, config.site.keep_junk)
+        key = _digest(eruptions, windows, scales, features, forecast_settings(config).site)
         with _one_at_a_time(config.cache, windows):
             with _guard:
                 found = _datasets.get(key)
             if found is None:
-                fitted = fit_preparation(self.streams, config, before=start, keep_junk=config.site.keep_junk)
-                data = build_dataset(
-                    self.streams, self.catalogue, fitted, config, n_jobs=self.n_jobs, cache=config.cache
+                fitted = fit_preparation(self.streams, config, before=start, providers=features)
+                found = build_dataset(
+                    self.streams,
+                    self.catalogue,
+                    fitted,
+                    config,
+                    features=features,
+                    n_jobs=self.n_jobs,
+                    cache=config.cache,
                 )
-                found = data, amplitudes(data)
             _keep(key, found)
         return found
 
@@ -146,11 +152,14 @@ def inner_scores(
     table: pd.DataFrame, onsets: pd.DatetimeIndex, step: timedelta, settings: SweepSettings
 ) -> dict[str, float]:
     """Where the model gave no forecast it is charged with the baseline's, so that silence earns nothing."""
-    table = table[table["status"] != "erupting"]
-    if not (table["status"] == OK).any():
+    table = table[is_scored(table)]
+    if not is_issued(table).any():
         raise UserError("It issues no forecast in the first fold. See `eruptcast inspect`.")
-    labels, baseline = table["label"].to_numpy(), table[PREFIX + settings.baseline].to_numpy()
-    probability = np.where(table["status"] == OK, table["probability"], baseline)
+    labels, baseline = (
+        table["label"].to_numpy(),
+        table[BASELINE + settings.baseline].fillna(table[BASELINE + "climatology"]).to_numpy(),
+    )
+    probability = np.where(is_issued(table), table["probability"], baseline)
     at_onsets = eruption_outcomes(table.assign(probability=probability), onsets, step)["last_probability"]
     needed = np.sort(at_onsets)[::-1][: int(np.ceil(settings.catch_share * len(at_onsets) - 1e-9))]
     return {
@@ -159,7 +168,7 @@ def inner_scores(
         "auc": metrics.auc(labels, probability),
         TIME_IN_ALERT: float(np.mean(probability >= needed[-1])) if len(needed) else 1.0,
         "base_rate": float(labels.mean()),
-        "share_forecast": float(np.mean(table["status"] == OK)),
+        "share_forecast": float(np.mean(is_issued(table))),
     }
 
 
@@ -179,11 +188,14 @@ def _digest(content: bytes, *settings: object) -> str:
     return hashlib.sha256(content + repr(settings).encode()).hexdigest()[:32]
 
 
-def _keep(key: str, found: tuple[Dataset, np.ndarray]) -> None:
+def _keep(key: str, found: Dataset) -> None:
     with _guard:
         _datasets.pop(key, None)
         _datasets[key] = found
-        sizes = {name: 2 * data.inputs.values.nbytes + data.clean.size * 8 for name, (data, _) in _datasets.items()}
+        sizes = {
+            name: 2 * (block.values.nbytes if (block := data.history.block) else 0) + data.history.clean.size * 8
+            for name, data in _datasets.items()
+        }
         while len(_datasets) > 1 and sum(sizes[name] for name in _datasets) > _KEPT_BYTES:
             del _datasets[next(iter(_datasets))]
 

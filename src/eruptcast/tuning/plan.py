@@ -16,7 +16,7 @@ from eruptcast.evaluation.job import Job, plan_job
 from eruptcast.feature_extraction.matrix import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.vocabulary import feature_names
-from eruptcast.forecasting.consensus.members import make_learner
+from eruptcast.forecasting.building import build_expert
 from eruptcast.forecasting.dataset import timeline
 from eruptcast.tuning.objective import (
     TIME_IN_ALERT,
@@ -69,8 +69,7 @@ class SweepPlan:
             streams = timeline(catalogue, config, config.site.start, self.periods.test_start)
         n_jobs = 1 if config.cluster.scheduler else config.n_jobs
         trial = InnerBacktest.of(streams, catalogue, self.periods, config, n_jobs)
-        if config.model.name != "renewal":
-            make_learner(config.model)
+        if build_expert(config.model, config.seed).needs.features and streams.shape[1]:
             scales = scales_for(trial.streams, config)[0]
             n_columns = streams.shape[1] * len(feature_names(config.features.calculators))
             n_times = (streams.index[-1] - streams.index[0]) // scales.step

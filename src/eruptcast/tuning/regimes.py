@@ -40,7 +40,7 @@ def open_tuning(config: RegimeSweepConfig, record: Record, before: pd.Timestamp 
 
 
 def trial_stages(streams: pd.DataFrame, trial: RegimeSweepConfig) -> Stages:
-    return partial(_score, prepare(streams, trial, trial.regimes, keep_junk=trial.site.keep_junk), trial)
+    return partial(_score, prepare(streams, trial, trial.regimes), trial)
 
 
 def _score(prepared: Prepared, trial: RegimeSweepConfig) -> Iterator[dict[str, float]]:

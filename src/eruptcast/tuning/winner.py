@@ -95,7 +95,7 @@ def _test(parent: Run, plan: SweepPlan, best: Trial, job: Job) -> dict[str, Any]
     with parent.child(f"untuned default (beside trial {best.number})", {"role": "default"}) as run:
         log_settings(run, plan.default.config)
         inner = start_task(partial(evaluate, plan.trial(plan.config), plan.goals)).result()
-        default = plan.default.backtest().table
+        default = plan.default.backtest().forecast
         run.table("forecast.parquet", default.assign(simulated=True) if job.record.simulated else default)
         run.metrics({f"test/{name}": x for name, x in quick_metrics(default).items() if name in ("brier_skill", "auc")})
     with parent.child(f"winner (trial {best.number})", {"role": "winner"}) as run:

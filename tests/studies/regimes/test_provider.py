@@ -28,7 +28,9 @@ def backtested(streams, regimes):
 
 
 def test_a_forecaster_gains_from_the_regime():
-    with_regimes, without = (quick_metrics(backtested(STREAMS, on).table)["auc"] for on in ({"bandwidth": "3d"}, False))
+    with_regimes, without = (
+        quick_metrics(backtested(STREAMS, on).forecast)["auc"] for on in ({"bandwidth": "3d"}, False)
+    )
     assert with_regimes > without + 0.03
 
 
@@ -36,22 +38,25 @@ def test_later_data_changes_neither_the_map_nor_an_earlier_forecast():
     altered = STREAMS.copy()
     altered[altered.index >= day(118)] *= 3
     first, second = backtested(STREAMS, True), backtested(altered, True)
-    assert first.data.preparation.regimes == second.data.preparation.regimes
-    pd.testing.assert_frame_equal(*(x.table[x.table["time"] <= day(118)] for x in (first, second)), check_exact=True)
-    assert not first.table["score"].equals(second.table["score"])
+    assert first.data.history.preparation.providers == second.data.history.preparation.providers
+    pd.testing.assert_frame_equal(
+        *(x.forecast[x.forecast["time"] <= day(118)] for x in (first, second)), check_exact=True
+    )
+    assert not first.forecast["score"].equals(second.forecast["score"])
 
 
 def test_a_stored_model_forecasts_from_its_needed_data_as_from_the_whole_record(tmp_path):
     Forecaster(settings=settings(True), n_jobs=1).fit(STREAMS, ERUPTIONS).save(tmp_path)
     model = load_forecaster(tmp_path)
-    assert any(column.startswith("regime__") for column in model.fitted.predictor.columns)
+    assert any(column.startswith("regime__") for column in model.expert.voter_.source_columns)
     replay = model.predict(STREAMS).set_index("time")
     for now in (day(115.5), day(116.125), day(117.875)):
         recent = STREAMS[(STREAMS.index < now) & (STREAMS.index >= now - model.needed_data)]
         live = model.predict(recent, since="latest")
         assert live["status"].item() == "ok"
         np.testing.assert_array_equal(live["probability"], replay.at[now, "probability"])
-        assert model.predict(recent[100:], since="latest")["status"].item() == "short_history"
+        assert model.predict(recent[100:], since="latest")["status"].item() == "degraded"
+        assert model.predict(recent[-200:], since="latest")["status"].item() == "short_history"
 
 
 def test_it_is_switched_on_from_the_command_line_and_refuses_a_short_training_period():

@@ -7,18 +7,19 @@ import pandas as pd
 import pytest
 
 from eruptcast.config.forecast import ForecastSettings
-from eruptcast.config.validation import ValidationSettings
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.errors import UserError
-from eruptcast.evaluation.backtest import prepare_backtest, run_backtest
 from eruptcast.evaluation.importance import feature_importance
 from eruptcast.evaluation.metrics import auc
 from eruptcast.feature_extraction.preprocessing import fit_preparation
 from eruptcast.forecasting.consensus.forest import fit_forest
+from eruptcast.forecasting.consensus.voter import ranked_features
 from eruptcast.forecasting.dataset import build_dataset
+from eruptcast.forecasting.experts.consensus import Consensus
+from eruptcast.forecasting.folds import inner_splits
 from eruptcast.forecasting.forecaster import Forecaster
-from eruptcast.forecasting.training import fit_predictor, inner_splits
 from eruptcast.studies.templates.provider import add_templates, choose_templates
+from tests.support.sites import backtest
 
 HOUR = pd.Timedelta("1h")
 
@@ -43,8 +44,12 @@ def simulated(planted=1.0):
 
 
 def dataset(streams, catalogue, settings):
-    data = build_dataset(streams, catalogue, fit_preparation(streams, settings), settings, n_jobs=1)
-    return data, data.training_rows(data.end, need_streams=True)
+    data = build_dataset(streams, catalogue, fit_preparation(streams, settings), settings, features=True)
+    return data, data.training_rows(data.end)
+
+
+def splits(data, rows):
+    return [(rows[a], rows[b]) for a, b in inner_splits(data.inputs(rows), data.labels[rows], 4)]
 
 
 @pytest.fixture(scope="module")
@@ -55,14 +60,13 @@ def site():
 @pytest.fixture(scope="module", params=["consensus", "hybrid"])
 def model(site, request):
     fitted = Forecaster(settings=settings_of(request.param), n_jobs=1).fit(*site)
-    predictor = fitted.fitted.predictor
-    assert {one.name for one in predictor.parameters.templates} & set(predictor.voting_forest.columns)
+    assert fitted.expert.voters[0].derived
     return fitted
 
 
 def test_templates_are_off_by_default(site):
     off = settings_of(n_templates=ForecastSettings().model.n_templates)
-    assert Forecaster(settings=off, n_jobs=1).fit(*site).fitted.predictor.parameters.templates == ()
+    assert Forecaster(settings=off, n_jobs=1).fit(*site).expert.voters[0].derived == ()
 
 
 def test_a_forecast_ignores_later_data(site, model):
@@ -84,15 +88,16 @@ def test_a_live_forecast_equals_its_replay(site, model, hours_before, minutes):
     replay = model.predict(past if minutes else streams, catalogue).set_index("time").loc[now]
     live = model.predict(past[now - model.needed_data :], known, since="latest").iloc[-1]
     assert (live["time"], live["status"], live["probability"]) == (now, "ok", replay["probability"])
-    short = model.predict(past[now - model.needed_data + HOUR :], known, since="latest").iloc[-1]
-    assert short["status"] == "short_history"
+    if not model.uses_history:  # the hybrid remembers these rows
+        for missing, status in ((HOUR, "degraded"), (HOUR + model.scales.horizon, "short_history")):
+            assert model.predict(past[now - model.needed_data + missing :], since="latest")["status"].item() == status
 
 
 def test_templates_survive_storage(site, model, tmp_path):
     streams, catalogue = site
     model.save(tmp_path)
     loaded, later = Forecaster.load(tmp_path), streams[catalogue.onsets[-1] - 48 * HOUR : catalogue.onsets[-1]]
-    assert loaded.fitted.predictor.parameters.templates == model.fitted.predictor.parameters.templates
+    assert loaded.expert.voters[0].derived == model.expert.voters[0].derived
     pd.testing.assert_frame_equal(loaded.predict(later, catalogue), model.predict(later, catalogue), check_exact=True)
     assert loaded.explain(later, catalogue)["driver"].str.startswith("likeness of a ").any()
 
@@ -104,17 +109,19 @@ def test_a_fold_learns_nothing_from_its_future(site):
     fits = []
     for table, eruptions in ((streams, catalogue), (altered, catalogue.between(end=cut))):
         data, _ = dataset(table, eruptions, settings_of())
-        fits.append(fit_predictor(data, data.training_rows(cut, need_streams=True), settings_of()).parameters)
+        fitted = data.fit(Consensus(settings_of().model), data.training_rows(cut), settings_of())
+        fits.append((fitted.parameters, fitted.expert.isotonic_, fitted.expert.voter_.derived))
     assert fits[0] == fits[1]
-    assert len(fits[0].templates) == 3
+    assert len(fits[0][-1]) == 3
 
 
 def test_a_template_is_not_matched_with_its_own_eruption():
     data, rows = dataset(*simulated(planted=0), settings_of())
-    chosen = choose_templates(data, rows, settings_of().model)
+    chosen = choose_templates(data.history, data.history.block, rows, settings_of().model)
     assert len(chosen) == 3
     for template, values in chosen:
-        plain, own = data.inputs.features([template.name])[0], data.times.get_loc(template.end)
+        plain = template.correlations(data.times, data.history.features([template.column], np.arange(len(values)))[0])
+        own = data.times.get_loc(template.end)
         near = np.abs(np.arange(len(values)) - own) <= len(template.shape)
         assert plain[own] == pytest.approx(1)
         assert values[own] < 0.95
@@ -126,11 +133,11 @@ def test_a_template_is_not_matched_with_its_own_eruption():
 def test_held_out_rows_neither_give_nor_choose_the_templates_that_vote_on_them(site):
     settings = settings_of()
     data, rows = dataset(*site, settings)
-    train, held = inner_splits(data, rows, 4)[1]
-    values = data.inputs.values.copy()
+    train, held = splits(data, rows)[1]
+    values = data.history.block.values.copy()
     values[:, held] = values[:, held[::-1]]
-    other = replace(data, inputs=replace(data.inputs, values=values))
-    one, two = (choose_templates(version, train, settings.model) for version in (data, other))
+    blocks = data.history.block, replace(data.history.block, values=values)
+    one, two = (choose_templates(data.history, block, train, settings.model) for block in blocks)
     assert len(one) == 3
     for (template, inputs), (same, same_inputs) in zip(one, two, strict=True):
         assert template == same
@@ -140,30 +147,31 @@ def test_held_out_rows_neither_give_nor_choose_the_templates_that_vote_on_them(s
 def test_out_of_fold_votes_cannot_read_the_templates_of_the_whole_fit(site):
     settings = settings_of()
     data, rows = dataset(*site, settings)
-    inner = inner_splits(data, rows, 4)
-    added = add_templates(data, [rows, *(train for train, _ in inner)], settings.model)
-    whole = [added.columns.index(template.name) for template in added.templates]
+    inner = splits(data, rows)
+    parts = [rows, *(train for train, _ in inner)]
+    ranked, columns, hidden, templates = add_templates(
+        data.history, ranked_features(data.history), parts, settings.model
+    )
+    whole = [columns.index(template.name) for template in templates]
 
     def votes(hidden):
-        return fit_forest(added.ranked, added.columns, data.labels, rows, inner, settings.model, 0, None, hidden)[1]
+        return fit_forest(ranked, columns, data.labels, rows, inner, settings.model, 0, None, hidden)[1]
 
-    honest = votes(added.hidden)
-    added.ranked.values[whole] = added.ranked.ranks[whole] = data.labels
-    np.testing.assert_array_equal(votes(added.hidden), honest)
+    honest = votes(hidden)
+    ranked.values[whole] = ranked.ranks[whole] = data.labels
+    np.testing.assert_array_equal(votes(hidden), honest)
     assert auc(data.labels[rows], votes(None)[rows]) > auc(data.labels[rows], honest[rows])
 
 
 def test_templates_add_skill_where_the_precursor_is_a_shape(site):
-    def backtest(settings):
-        data, folds = prepare_backtest(*site, settings, ValidationSettings(name="holdout"), n_jobs=1)
-        return run_backtest(data, folds, settings, n_jobs=1)
-
-    without, using = backtest(settings_of(n_templates=0)), backtest(settings_of())
-    assert auc(*using.table[["label", "score"]].to_numpy().T) > auc(*without.table[["label", "score"]].to_numpy().T)
+    without, using = (backtest(*site, settings_of(n_templates=n), name="holdout") for n in (0, 3))
+    assert auc(*using.forecast[["label", "score"]].to_numpy().T) > auc(
+        *without.forecast[["label", "score"]].to_numpy().T
+    )
     assert "__template_" in feature_importance(using).features["column"][0]
-    served = Forecaster(settings=settings_of(), n_jobs=1).adopt(using.data, using.folds[0].predictor).predict(site[0])
+    served = using.forecaster_of(using.folds[0]).predict(site[0])
     np.testing.assert_array_equal(
-        served.set_index("time").loc[using.table["time"], "probability"], using.table["probability"]
+        served.set_index("time").loc[using.forecast["time"], "probability"], using.forecast["probability"]
     )
 
 
@@ -171,7 +179,7 @@ def test_too_few_eruptions_give_no_templates(site):
     streams, catalogue = site
     end = catalogue.onsets[2] + 24 * HOUR
     fitted = Forecaster(settings=settings_of(), n_jobs=1).fit(streams[:end], catalogue)
-    assert fitted.fitted.predictor.parameters.templates == ()
+    assert fitted.expert.voters[0].derived == ()
 
 
 def test_lengths_too_short_for_the_step_are_refused(site):

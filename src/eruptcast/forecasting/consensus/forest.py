@@ -7,16 +7,16 @@ from itertools import compress, repeat
 
 import numpy as np
 
-from eruptcast.config.forecast import ModelSettings
+from eruptcast.config.model import ForestSettings
 from eruptcast.forecasting.consensus.members import Member, Sample, make_learner
 from eruptcast.forecasting.consensus.selection import Ranked, best_features, mann_whitney_z
-
-Split = tuple[np.ndarray, np.ndarray]
-"""The rows to learn from, and the rows held out."""
+from eruptcast.forecasting.folds import Split
 
 
 @dataclass(frozen=True, eq=False)
 class Forest:
+    """Fitted members, each of which votes on a window."""
+
     columns: tuple[str, ...]
     """The features that some member reads. A forecast computes these and no others."""
     members: tuple[Member, ...]
@@ -37,7 +37,7 @@ class Forest:
 
 
 @dataclass(frozen=True, eq=False)
-class Grown:
+class FittedMember:
     """A member, the features it kept, and its votes on the held-out rows of the inner splits, as bits."""
 
     member: Member
@@ -51,9 +51,9 @@ def fit_forest(
     labels: np.ndarray,
     rows: np.ndarray,
     inner: Sequence[Split],
-    settings: ModelSettings,
+    settings: ForestSettings,
     seed: int,
-    earlier: list[Grown] | None = None,
+    earlier: list[FittedMember] | None = None,
     hidden: Sequence[np.ndarray] | None = None,
 ) -> tuple[Forest, np.ndarray]:
     """Fit on ``rows``. Also returns the out-of-fold consensus, NaN for rows that no inner split holds out.
@@ -96,11 +96,11 @@ def _grow(
     labels: np.ndarray,
     rows: np.ndarray,
     inner: Sequence[Split],
-    settings: ModelSettings,
+    settings: ForestSettings,
     seed: int,
     numbers: range,
     hidden: Sequence[np.ndarray],
-) -> list[Grown]:
+) -> list[FittedMember]:
     learner = make_learner(settings)
     parts = [rows, *(train for train, _ in inner)]
     samples = [_draw(ranked, labels, part, settings, (seed, k), numbers, hidden[k]) for k, part in enumerate(parts)]
@@ -113,7 +113,7 @@ def _grow(
         # A split's votes come from the candidate that the other splits prefer: its own labels must not choose.
         held_out = [vote[np.argmax(total - own)] for vote, own in zip(votes, scores, strict=True)]
         member = learner.fit(ranked, whole, int(np.argmax(total)))
-        grown.append(Grown(member, whole.features, np.packbits(np.concatenate([np.empty(0, bool), *held_out]))))
+        grown.append(FittedMember(member, whole.features, np.packbits(np.concatenate([np.empty(0, bool), *held_out]))))
     return grown
 
 
@@ -121,7 +121,7 @@ def _draw(
     ranked: Ranked,
     labels: np.ndarray,
     rows: np.ndarray,
-    settings: ModelSettings,
+    settings: ForestSettings,
     seed: tuple[int, int],
     numbers: range,
     hidden: np.ndarray,

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from eruptcast.config.forecast import ModelSettings
+from eruptcast.config.model import ForestSettings
 from eruptcast.errors import UserError
 from eruptcast.forecasting.consensus.selection import Ranked
 from eruptcast.forecasting.consensus.trees import LEAF, grow_tree, sort_sample, tree_votes
@@ -45,6 +45,8 @@ class Member(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Tree:
+    """A decision tree as flat arrays, with an entry for each node."""
+
     split_on: np.ndarray
     threshold: np.ndarray
     vote: np.ndarray
@@ -77,6 +79,8 @@ class Estimator:
 
 
 class TreeLearner:
+    """Grows the built-in trees, for each candidate of a grid."""
+
     def __init__(self, grid: dict[str, tuple[Any, ...]]) -> None:
         grid = PAPER_GRID | grid
         if not (
@@ -120,6 +124,8 @@ class TreeLearner:
 
 
 class EstimatorLearner:
+    """Fits a scikit-learn classifier as a member, for each candidate of a grid."""
+
     def __init__(self, path: str, grid: dict[str, tuple[Any, ...]]) -> None:
         from sklearn.base import is_classifier
         from sklearn.model_selection import ParameterGrid
@@ -161,7 +167,7 @@ class EstimatorLearner:
         return Estimator(pipeline, sample.features)
 
 
-def make_learner(settings: ModelSettings) -> TreeLearner | EstimatorLearner:
+def make_learner(settings: ForestSettings) -> TreeLearner | EstimatorLearner:
     grid = settings.grid or {}
     return EstimatorLearner(settings.classifier, grid) if settings.classifier else TreeLearner(grid)
 

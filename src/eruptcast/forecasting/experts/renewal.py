@@ -1,34 +1,40 @@
-"""Renewal models: the chance that a cycle ends within the horizon, given that it has lasted this long.
+"""The renewal baseline of the Steamboat paper: the chance that a repose ends, given that it has lasted this long."""
 
-The Fréchet fit is the Steamboat paper's baseline. The recent one follows drift, and can run on any quantity
-that grows through a cycle, of which time is only one.
-"""
+from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import logsumexp, softmax, stdtr
+from scipy.special import logsumexp, softmax
 
 from eruptcast.config.base import Settings
+from eruptcast.data.grid import nanoseconds
+from eruptcast.feature_extraction.scales import HOUR
+from eruptcast.forecasting.expert import Expert
+from eruptcast.forecasting.folds import eruptions_in, next_eruption
+from eruptcast.forecasting.inputs import Inputs
+from eruptcast.forecasting.needs import Needs
 
-REMEMBERED_CYCLES = 15
-_HALF_LIFE_CYCLES = 3.5
-_TAIL_DEGREES = 4
 _SHAPES = (0.1, 25.0)
-_SUREST = 1e-4
+MIN_PROBABILITY = 1e-4
 
 
 class Frechet(Settings):
+    """A Fréchet distribution of reposes."""
+
     shape: float
     scale_hours: float
 
-    def probability(self, elapsed_hours: np.ndarray, horizon_hours: float) -> np.ndarray:
-        """``1 - S(elapsed + horizon) / S(elapsed)``."""
+    def survival(self, elapsed_hours: np.ndarray, lead_hours: np.ndarray | float) -> np.ndarray:
+        """``S(elapsed + lead) / S(elapsed)``."""
         with np.errstate(divide="ignore", over="ignore"):
             now, later = (
                 -np.expm1(-((hours / self.scale_hours) ** -self.shape))
-                for hours in (elapsed_hours, elapsed_hours + horizon_hours)
+                for hours in (elapsed_hours, elapsed_hours + lead_hours)
             )
-        return (1 - later / now).clip(_SUREST, 1 - _SUREST)
+        return later / now
+
+    def probability(self, elapsed_hours: np.ndarray, horizon_hours: float) -> np.ndarray:
+        """The chance of an onset within the horizon."""
+        return (1 - self.survival(elapsed_hours, horizon_hours)).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
 
 
 def fit_frechet(reposes_hours: np.ndarray) -> Frechet | None:
@@ -47,29 +53,25 @@ def fit_frechet(reposes_hours: np.ndarray) -> Frechet | None:
     return Frechet(shape=shape, scale_hours=np.exp((np.log(len(logs)) - logsumexp(shape * logs)) / shape))
 
 
-def recent(values: np.ndarray, count: int) -> np.ndarray:
-    """For each cycle, the values at the ``count`` onsets before it, oldest first, on a new last axis."""
-    padding = np.full((count, *values.shape[1:]), np.nan)
-    return np.ascontiguousarray(sliding_window_view(np.concatenate([padding, values]), count, axis=0))
+class Renewal(Expert):
+    """A Fréchet distribution fitted to past reposes. With too few, or no earlier onset, it is the base rate."""
 
+    title = "time since the last eruption"
+    needs = Needs(levels=False, onsets=1)
 
-def recent_fit(values: np.ndarray) -> np.ndarray:
-    """For each cycle, the centre, variance and effective count of a Student fit to the onsets before it."""
-    past = recent(values, REMEMBERED_CYCLES)
-    weights = np.isfinite(past) * 0.5 ** (np.arange(REMEMBERED_CYCLES)[::-1] / _HALF_LIFE_CYCLES)
-    past, total, trust = np.nan_to_num(past), weights.sum(-1, keepdims=True), weights
-    with np.errstate(invalid="ignore", divide="ignore"):
-        for _ in range(8):
-            centre = (trust * past).sum(-1, keepdims=True) / trust.sum(-1, keepdims=True)
-            squares = (past - centre) ** 2
-            variance = np.maximum((trust * squares).sum(-1, keepdims=True) / total, 1e-12)
-            trust = weights * (_TAIL_DEGREES + 1) / (_TAIL_DEGREES + squares / variance)
-        return np.stack([centre, variance, total**2 / (weights**2).sum(-1, keepdims=True)])[..., 0]
+    def fit(self, inputs: Inputs, labels: np.ndarray) -> Self:
+        cycles = inputs.history.cycles
+        before_the_record = np.arange(next_eruption(Inputs(inputs.history, np.array([0])))[0])
+        ending = np.union1d(before_the_record, eruptions_in(inputs, labels))
+        self.frechet_ = fit_frechet(cycles.reposes_of(nanoseconds(cycles.catalogue.onsets))[ending])
+        self.base_rate_ = float(labels.mean())
+        return self
 
+    def forecast(self, inputs: Inputs) -> np.ndarray:
+        if self.frechet_ is None:
+            return np.full(len(inputs), self.base_rate_)
+        probability = self.frechet_.probability(inputs.elapsed_hours, inputs.scales.horizon / HOUR)
+        return np.nan_to_num(probability, nan=self.base_rate_)
 
-def recent_hazard(now: np.ndarray, later: np.ndarray, fit: np.ndarray, prior_spread: np.ndarray | float) -> np.ndarray:
-    """The chance that the onset comes between two readings of a clock. The prior counts as one more cycle."""
-    centre, variance, count = fit
-    spread = np.sqrt((variance + prior_spread**2 / count) * (1 + 1 / count))
-    survived, will_survive = (stdtr(_TAIL_DEGREES, (centre - reading) / spread) for reading in (now, later))
-    return 1 - will_survive / np.maximum(survived, 1e-300)
+    def survival(self, inputs: Inputs, leads: np.ndarray) -> np.ndarray | None:
+        return None if self.frechet_ is None else self.frechet_.survival(inputs.elapsed_hours[:, None], leads)

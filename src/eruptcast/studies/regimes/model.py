@@ -1,6 +1,5 @@
 """The regime model as users and deployments hold it: fit it, follow a record with it, store it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -11,15 +10,19 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.config.cache import CacheSettings
+from eruptcast.config.checking import check_config
 from eruptcast.config.forecast import ForecastSettings, ScaleSettings
 from eruptcast.config.regime_map import MapSettings
+from eruptcast.config.site import SiteConditions
 from eruptcast.data.catalogue import utc_index
 from eruptcast.data.grid import format_time, infer_interval
-from eruptcast.data.io.tables import as_streams
+from eruptcast.data.record import as_record
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.descriptions import describe
 from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
-from eruptcast.forecasting.storage import FORMAT_VERSION, check_format
+from eruptcast.feature_extraction.scales import Scales
+from eruptcast.forecasting.format_1 import read_preparation
+from eruptcast.forecasting.kinds import Model, first_wanted
 from eruptcast.forecasting.table import OK
 from eruptcast.studies.regimes.density import NONE
 from eruptcast.studies.regimes.map import RegimeMap, check_length, fit_map
@@ -53,7 +56,6 @@ def prepare(
     regimes: MapSettings,
     *,
     before: pd.Timestamp | None = None,
-    keep_junk: bool = False,
 ) -> Prepared:
     """Choose the streams and fit their grid, junk limits and scale, on no row from ``before`` onwards."""
     interval = settings.scales.interval or infer_interval(streams.index)
@@ -64,7 +66,7 @@ def prepare(
     scales = ScaleSettings(interval=interval, window=cutter.window, step=cutter.window)
     features = settings.features.model_copy(update={"regimes": None})
     plain = settings.model_copy(update={"scales": scales, "features": features})
-    preparation = fit_preparation(streams[list(cutter.streams)], plain, before=before, keep_junk=keep_junk)
+    preparation = fit_preparation(streams[list(cutter.streams)], plain, before=before)
     cutter = cutter.model_copy(update={"streams": tuple(preparation.streams)})
     standard = _standard(preparation, streams)
     check_length(cutter.count_usable(standard, cutter.times(seen)), regimes, cutter, period)
@@ -72,7 +74,7 @@ def prepare(
 
 
 @dataclass(eq=False)
-class RegimeModel:
+class RegimeModel(Model):
     """Follows the regime of a record as it grows. ``RegimeModel.fit(past).predict(streams)``."""
 
     preparation: Preparation
@@ -81,23 +83,32 @@ class RegimeModel:
     """Of each cluster, and last of the unfamiliar windows."""
     about: dict[str, Any] = field(default_factory=dict)
     n_jobs: int = -1
+    site: SiteConditions = field(default_factory=SiteConditions)
     kind: ClassVar[str] = "regimes"
-    uses_history: ClassVar[bool] = False
-    outlook: ClassVar[None] = None
 
     @classmethod
     def fit(
         cls, frame: pd.DataFrame, *, settings: ForecastSettings | None = None, n_jobs: int = -1, **regimes: Any
     ) -> Self:
         """Learn from a record. The keywords are the keys under `regimes`; ``settings`` has the features and seed."""
-        settings, chosen = settings or ForecastSettings(), MapSettings(**regimes)
-        prepared = prepare(as_streams(frame), settings, chosen)
+        settings, chosen = settings or ForecastSettings(), check_config(MapSettings, regimes)
+        streams, _, site = as_record(frame, None, settings.site)
+        assert streams is not None
+        prepared = prepare(streams, settings, chosen)
         fitted, _ = fit_map(prepared.windows(n_jobs), prepared.cutter, chosen, settings.seed)
-        return cls(prepared.preparation, fitted, fitted.names, n_jobs=n_jobs)
+        return cls(prepared.preparation, fitted, fitted.names, n_jobs=n_jobs, site=site)
 
     @property
     def stream_names(self) -> list[str]:
         return list(self.preparation.streams)
+
+    @property
+    def scales(self) -> Scales:
+        return self.preparation.scales
+
+    @property
+    def conditions(self) -> SiteConditions:
+        return self.site
 
     @property
     def step(self) -> timedelta:
@@ -107,18 +118,14 @@ class RegimeModel:
     def needed_data(self) -> timedelta:
         return self.map.memory + self.step
 
-    def history_start(self, eruptions: Any, since: pd.Timestamp) -> pd.Timestamp:
-        return since - self.needed_data
-
-    def predict(self, streams: pd.DataFrame, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
+    def predict(self, streams: pd.DataFrame | None, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
         """A row for the end of each window, and one for the end of the data. ``eruptions`` is not used.
 
         ``since`` is the first time wanted, or "latest" for the last row alone; neither changes a value.
         """
-        standard, fitted = _standard(self.preparation, streams), self.map
+        standard, fitted = self._standard_of(streams), self.map
         grid, end = fitted.cutter.times(standard.index), standard.index[-1] + fitted.cutter.interval
-        if since is not None:
-            since = end if isinstance(since, str) and since == "latest" else utc_index([since])[0]
+        if (since := first_wanted(since, end)) is not None:
             grid = grid[grid > since - self.needed_data]
         times = grid.union(utc_index([end]))
         windows = self._cut(standard, times)
@@ -144,9 +151,9 @@ class RegimeModel:
         )
         return table if since is None else table[table["time"] >= since].reset_index(drop=True)
 
-    def explain(self, streams: pd.DataFrame, eruptions: Any = None) -> pd.DataFrame:
+    def explain(self, streams: pd.DataFrame | None, eruptions: Any = None) -> pd.DataFrame:
         """The features of the last window that lie farthest outside the range of training, if any do."""
-        standard, space, interval = _standard(self.preparation, streams), self.map.space, self.map.cutter.interval
+        standard, space, interval = self._standard_of(streams), self.map.space, self.map.cutter.interval
         last = self._cut(standard, utc_index([standard.index[-1] + interval]))
         excess = space.excess(self.map.scaled(last))[0]
         places = [place for place in np.argsort(-np.abs(excess), kind="stable")[:_MOST_DRIVERS] if excess[place]]
@@ -156,21 +163,26 @@ class RegimeModel:
     def _cut(self, standard: pd.DataFrame, times: pd.DatetimeIndex) -> Windows:
         return self.map.cutter.cut(standard, times, self.map.space.columns, n_jobs=self.n_jobs)
 
-    def save(self, folder: str | Path) -> None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        manifest = {"format_version": FORMAT_VERSION, "kind": self.kind, "about": self.about, "names": self.names}
-        manifest |= {"preparation": self.preparation.model_dump(mode="json"), "map": self.map.model_dump(mode="json")}
-        Path(folder, "model.json").write_text(json.dumps(manifest))
+    def get_state(self) -> dict[str, Any]:
+        return {"preparation": self.preparation, "map": self.map, "names": list(self.names), "site": self.site}
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        stored = json.loads(Path(folder, "model.json").read_text())
-        check_format(stored["format_version"])
-        return cls(Preparation(**stored["preparation"]), RegimeMap(**stored["map"]), stored["names"], stored["about"])
+    def from_state(cls, state: dict[str, Any], about: dict[str, Any]) -> Self:
+        return cls(**state, about=about)
+
+    @classmethod
+    def from_format_1(cls, manifest: dict[str, Any], folder: Path) -> Self:
+        preparation = read_preparation(manifest["preparation"])
+        return cls(preparation, RegimeMap(**manifest["map"]), manifest["names"], manifest["about"])
+
+    def _standard_of(self, streams: pd.DataFrame | None) -> pd.DataFrame:
+        if (table := as_record(streams, None, self.site)[0]) is None:
+            raise UserError(f"The model needs the streams {', '.join(self.stream_names)}, and none were given.")
+        return _standard(self.preparation, table)
 
 
 def _standard(preparation: Preparation, streams: pd.DataFrame) -> pd.DataFrame:
-    clean = preparation.clean(as_streams(streams))
+    clean = preparation.clean(streams)
     if not len(clean):
         raise UserError("The data is shorter than one of the model's intervals.")
     return preparation.standardised(clean)

@@ -11,17 +11,21 @@ import pandas as pd
 
 from eruptcast.config.base import format_duration
 from eruptcast.evaluation.backtest import forecast_rows
-from eruptcast.evaluation.baselines import CLIMATOLOGY
 from eruptcast.evaluation.evidence import quick_metrics
 from eruptcast.evaluation.metrics import auc
+from eruptcast.evaluation.rows import CLIMATOLOGY, is_issued, is_scored
 from eruptcast.evaluation.splits import Fold
 from eruptcast.feature_extraction.preprocessing import fit_preparation
 from eruptcast.feature_extraction.scales import MIN_WINDOW_ROWS, Scales
+from eruptcast.forecasting.building import build_expert
 from eruptcast.forecasting.dataset import Dataset, build_dataset
+from eruptcast.forecasting.expert import Expert
+from eruptcast.forecasting.fitted import Fitted
+from eruptcast.forecasting.folds import eruptions_in, next_eruption
 from eruptcast.forecasting.forecaster import Forecaster
+from eruptcast.forecasting.needs import Needs
+from eruptcast.forecasting.planning import forecast_settings
 from eruptcast.forecasting.predictor import Predictor
-from eruptcast.forecasting.table import OK
-from eruptcast.forecasting.training import eruptions_in, fit_predictor
 from eruptcast.parallel import map_tasks
 from eruptcast.studies.stress.faults import Fault, faults
 from eruptcast.studies.stress.settings import StressConfig
@@ -39,14 +43,23 @@ class Bench:
     data: Dataset
     fold: Fold
     config: StressConfig
+    expert: Expert
 
     @cached_property
     def rows(self) -> np.ndarray:
-        return self.fold.training_rows(self.data, need_streams=self.config.model.name != "renewal")
+        return self.fold.training_rows(self.data)
+
+    @cached_property
+    def eruptions(self) -> np.ndarray:
+        """Those that can be trained on."""
+        usable = self.rows[
+            self.data.inputs(self.rows).faults.allow(Needs(levels=self.expert.needs.reads_streams, onsets=0))
+        ]
+        return eruptions_in(self.data.inputs(usable), self.data.labels[usable])
 
     def training_size(self) -> pd.DataFrame:
         """The Steamboat paper's test: train on the cycles of a few eruptions, drawn at random."""
-        count = len(eruptions_in(self.data, self.rows))
+        count = len(self.eruptions)
         sizes = range(1, count + 1) if count <= _MOST_SIZES else np.unique(np.geomspace(1, count, _MOST_SIZES).round())
         return self._each(self._on_some_eruptions, [int(size) for size in sizes], "training size")
 
@@ -64,10 +77,11 @@ class Bench:
     def faults(self) -> pd.DataFrame:
         """The model is fitted once, on sound data, and then meets each fault as a deployment would."""
         data, config = self.data, self.config
-        predictor = fit_predictor(data, self.rows, config)
-        forecaster = Forecaster(settings=config, n_jobs=1).adopt(data, predictor)
+        predictor = data.fit(self.expert, self.rows, config)
+        forecaster = Forecaster.from_fitted(Fitted.of(data.history, predictor, forecast_settings(config)))
+        forecaster.n_jobs = 1
         streams = self.streams[forecaster.stream_names] if forecaster.stream_names else self.streams
-        listed = faults(forecaster.stream_names, data.scales.window // data.preparation.native, data.scales)
+        listed = faults(forecaster.stream_names, data.scales.window // data.history.preparation.native, data.scales)
         cases = [(fault, draw) for fault in listed for draw in range(config.stress.draws if fault.random else 1)]
         task = partial(self._under_fault, forecaster, streams, self._table(predictor))
         return pd.DataFrame(map_tasks(task, cases, n_jobs=config.n_jobs, label="faults"))
@@ -75,15 +89,22 @@ class Bench:
     def at_interval(self, interval: timedelta) -> "Bench":
         scales = self.config.scales.model_copy(update={"interval": interval})
         config = self.config.model_copy(update={"scales": scales})
-        preparation = fit_preparation(self.streams, config, before=self.fold.start, keep_junk=config.site.keep_junk)
+        preparation = fit_preparation(self.streams, config, before=self.fold.start)
         catalogue = self.data.catalogue
-        data = build_dataset(self.streams, catalogue, preparation, config, n_jobs=config.n_jobs, cache=config.cache)
+        data = build_dataset(
+            self.streams,
+            catalogue,
+            preparation,
+            config,
+            features=self.expert.needs.features,
+            n_jobs=config.n_jobs,
+            cache=config.cache,
+        )
         return replace(self, data=data, config=config)
 
     def _each(
         self, task: Callable[[tuple[Any, int]], dict[str, Any]], cases: Sequence[Any], label: str
     ) -> pd.DataFrame:
-        self.data.ranked  # noqa: B018 - rank once here, not once in each thread
         draws = [(case, draw) for case in cases for draw in range(self.config.stress.draws)]
         return pd.DataFrame(map_tasks(task, draws, n_jobs=self.config.n_jobs, label=label))
 
@@ -92,8 +113,8 @@ class Bench:
 
     def _on_some_eruptions(self, case: tuple[int, int]) -> dict[str, Any]:
         rng = np.random.default_rng([self.config.seed, *case])
-        chosen = rng.choice(eruptions_in(self.data, self.rows), case[0], replace=False)
-        rows = self.rows[np.isin(self.data.next_eruption[self.rows], chosen)]
+        chosen = rng.choice(self.eruptions, case[0], replace=False)
+        rows = self.rows[np.isin(next_eruption(self.data.inputs(self.rows)), chosen)]
         if self.data.labels[rows].all():  # cycles shorter than the horizon hold no quiet time of their own
             rows = np.union1d(rows, self.rows[self.data.labels[self.rows] == 0])
         return self._fit_and_score(*case, rows)
@@ -105,13 +126,14 @@ class Bench:
 
     def _fit_and_score(self, case: Any, draw: int, rows: np.ndarray, **model: int) -> dict[str, Any]:
         changes = {"seed": self.config.seed + draw, "model": self.config.model.model_copy(update=model)}
-        predictor = fit_predictor(self.data, rows, self.config.model_copy(update=changes))
+        config = self.config.model_copy(update=changes)
+        predictor = self.data.fit(build_expert(config.model, config.seed), rows, config)
         table = self._table(predictor)
         scores = quick_metrics(table)
-        if forest := predictor.forest:
-            ok, inputs = (table["status"] == OK).to_numpy(), self.data.inputs[self.fold.test_rows(self.data)]
-            votes = forest.consensus(inputs.features(forest.columns))
-            scores["auc_consensus"] = auc(table["label"].to_numpy()[ok], votes[ok])
+        for voter in predictor.expert.voters[:1]:
+            votes, _, places = voter.votes(self.data.inputs(self.fold.test_rows(self.data)))
+            ok = is_issued(table) & np.isfinite(votes[places])
+            scores["auc_consensus"] = auc(table["label"].to_numpy()[ok], votes[places][ok])
         return _row(case, draw, scores)
 
     def _table(self, predictor: Predictor) -> pd.DataFrame:
@@ -128,7 +150,7 @@ class Bench:
         forecast = forecaster.predict(
             given.assign(present=0.0) if given.empty else given, onsets, since=self.fold.start
         )
-        truth = sound.loc[sound["status"] != "erupting", ["time", "label", CLIMATOLOGY]]
+        truth = sound.loc[is_scored(sound), ["time", "label", CLIMATOLOGY]]
         scores = quick_metrics(truth.merge(forecast, on="time"))
         if "auc" not in scores or scores["share_forecast"] < _LEAST_SHARE_SCORED:
             scores = {"share_forecast": scores["share_forecast"]}

@@ -9,7 +9,8 @@ import pandas as pd
 
 from eruptcast.config.base import format_duration
 from eruptcast.config.cache import CacheSettings
-from eruptcast.config.forecast import MOST_POINTS, ForecastSettings
+from eruptcast.config.forecast import ForecastSettings
+from eruptcast.config.model import MOST_POINTS
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time
 from eruptcast.errors import UserError
@@ -17,7 +18,6 @@ from eruptcast.feature_extraction.matrix import MAX_MATRIX_BYTES, feature_matrix
 from eruptcast.feature_extraction.preprocessing import Preparation
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.feature_extraction.windows import issue_times, window_coverage
-from eruptcast.forecasting.dataset import feature_columns
 from eruptcast.studies.templates.correlations import FEWEST_ONSETS
 from eruptcast.studies.templates.settings import TemplateSettings
 
@@ -69,7 +69,7 @@ def plan_search(
     settings: TemplateSettings,
 ) -> Plan:
     """It needs no features, so it can refuse early."""
-    scales, columns = preparation.scales, tuple(feature_columns(preparation, forecast))
+    scales, columns = preparation.scales, tuple(preparation.feature_columns(forecast))
     grid, lengths = plan_lengths(scales, settings)
     times = issue_times(clean.index, scales.interval, scales.window, grid)
     if (size := 4 * len(times) * len(columns)) > MAX_MATRIX_BYTES:

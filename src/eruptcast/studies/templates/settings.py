@@ -4,7 +4,7 @@ from pydantic import Field
 
 from eruptcast.config.base import Duration, Settings
 from eruptcast.config.core import Config
-from eruptcast.config.forecast import FEWEST_POINTS, PAPER_LENGTHS
+from eruptcast.config.model import FEWEST_POINTS, PAPER_LENGTHS
 
 
 class TemplateSettings(Settings):

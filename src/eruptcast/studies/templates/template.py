@@ -1,8 +1,6 @@
 """A template as a forecaster holds it, and the input column that it makes."""
 
-import re
 from datetime import timedelta
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +9,6 @@ from eruptcast.config.base import Duration, Moment, Settings, format_duration
 from eruptcast.data.grid import format_time
 from eruptcast.feature_extraction.descriptions import describe
 from eruptcast.studies.templates.correlations import trailing_correlation
-
-_NAME = re.compile(r"(.+)__template_(-?\d+)__points_(\d+)__seconds_(\d+)", re.DOTALL)
 
 
 class Template(Settings):
@@ -34,15 +30,6 @@ class Template(Settings):
         end, seconds = int(self.end.timestamp()), int(self.step.total_seconds())
         return f"{self.column}__template_{end}__points_{len(self.shape)}__seconds_{seconds}"
 
-    @classmethod
-    def cut(cls, name: str, times: pd.DatetimeIndex, series: np.ndarray) -> Self:
-        """The template of that name, from a series that covers it."""
-        match = _NAME.fullmatch(name)
-        assert match is not None
-        end, step = pd.Timestamp(int(match[2]), unit="s", tz="UTC"), timedelta(seconds=int(match[4]))
-        rows = [times.get_loc(end - back * step) for back in reversed(range(int(match[3])))]
-        return cls(column=match[1], end=end.to_pydatetime(), step=step, shape=series[rows].tolist())
-
     def correlations(self, times: pd.DatetimeIndex, series: np.ndarray) -> np.ndarray:
         """The match with the values up to each time. A time off the issue grid takes that of the last time on it."""
         if not len(times):
@@ -56,9 +43,3 @@ class Template(Settings):
     def words(self, interval: timedelta) -> str:
         when = format_time(pd.Timestamp(self.end))
         return f"likeness of {describe(self.column, interval)} to its {format_duration(self.length)} before {when}"
-
-
-def source_column(column: str) -> str:
-    """The feature that a column is made from: itself, unless it is a template's."""
-    match = _NAME.fullmatch(column)
-    return match[1] if match else column

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from eruptcast.config.base import format_duration
-from eruptcast.evaluation.baselines import CLIMATOLOGY
+from eruptcast.evaluation.rows import CLIMATOLOGY
 from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure, plain
 from eruptcast.studies.transfer.study import Study
 

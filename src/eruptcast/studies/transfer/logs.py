@@ -74,14 +74,14 @@ def release_pool(run: Run, record: Record, study: Study, verdict: str) -> Versio
     """The example is the shortest stretch of a source that holds a baseline and a forecast."""
     volcano = min((study.plan.volcanoes[source] for source in study.final.sources), key=lambda one: one.rows[0])
     model = study.forecaster(study.final, **_about(record, verdict))
-    end = volcano.data.times[volcano.rows[0]] + model.step
-    return release_pooled(run, record, model, volcano.data.clean.loc[:end])
+    end = volcano.data.times[volcano.rows[0]] + model.scales.step
+    return release_pooled(run, record, model, volcano.data.history.clean.loc[:end])
 
 
 def release_pooled(run: Run, record: Record, model: PooledForecaster, streams: pd.DataFrame) -> Version:
     tags = {
         "model": "pooled",
-        "horizon": format_duration(model.pooled.parameters.scales.horizon),
+        "horizon": format_duration(model.scales.horizon),
         "validation": "leave_volcano_out",
         "retrospective": True,
         "simulated": model.about["simulated"],

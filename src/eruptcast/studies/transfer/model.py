@@ -1,6 +1,6 @@
 """A model that learnt at other volcanoes, as users and deployments hold it."""
 
-import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -10,17 +10,19 @@ import pandas as pd
 
 from eruptcast.config.base import Moment, Settings, format_duration
 from eruptcast.config.forecast import ForecastSettings
-from eruptcast.data.catalogue import Catalogue, utc_index
+from eruptcast.config.site import SiteConditions
+from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time
-from eruptcast.data.io.tables import as_streams
+from eruptcast.data.record import as_record
 from eruptcast.errors import UserError
-from eruptcast.forecasting.dataset import feature_columns
-from eruptcast.forecasting.drivers import drivers
-from eruptcast.forecasting.inputs import Inputs, data_end
-from eruptcast.forecasting.kinds import Outlook
-from eruptcast.forecasting.predictor import Parameters, Predictor
-from eruptcast.forecasting.storage import FORMAT_VERSION, check_format, load_forest, save_forest
-from eruptcast.forecasting.table import OK
+from eruptcast.feature_extraction.scales import Scales, resolve_scales
+from eruptcast.forecasting import format_1
+from eruptcast.forecasting.cycles import Cycles
+from eruptcast.forecasting.fitted import Fitted
+from eruptcast.forecasting.kinds import Model, Outlook
+from eruptcast.forecasting.planning import calculator_modules
+from eruptcast.forecasting.predictor import Predictor
+from eruptcast.studies.transfer.blend import blend
 from eruptcast.studies.transfer.sampled import LocalFitter
 from eruptcast.studies.transfer.station import Station, fit_station
 from eruptcast.studies.transfer.volcano import Volcano
@@ -37,6 +39,8 @@ class Source(Settings):
 
 
 class Lineage(Settings):
+    """How the pool was trained, which a new site must follow."""
+
     settings: ForecastSettings
     methods: dict[str, str]
     """How each stream is scaled."""
@@ -46,7 +50,7 @@ class Lineage(Settings):
 
 
 @dataclass(eq=False)
-class PooledForecaster:
+class PooledForecaster(Model):
     """Forecasts at a volcano that it has never seen, once a baseline of its data has set the scaling.
 
     As trained, it takes the start of whatever record it is given as the baseline. `bind` freezes one site's
@@ -68,29 +72,46 @@ class PooledForecaster:
         return list(self.lineage.methods)
 
     @property
-    def uses_history(self) -> bool:
-        return False
+    def scales(self) -> Scales:
+        return resolve_scales(self.lineage.settings.scales, None)
 
     @property
-    def step(self) -> timedelta:
-        return self.pooled.parameters.scales.step
+    def conditions(self) -> SiteConditions:
+        return self.station.conditions if self.station else SiteConditions()
 
     @property
     def needed_data(self) -> timedelta:
         """Until it is bound, the record from its start: a shorter stretch would have another baseline."""
-        return self.station.host(self.pooled).needed_data if self.station else _WHOLE_RECORD
+        return self._at(self.station).needed_data if self.station else _WHOLE_RECORD
+
+    @property
+    def history_words(self) -> str:
+        unbound = "Until it is bound to a site, a forecast needs the whole record, which must begin with a baseline."
+        return super().history_words if self.station else unbound
+
+    @property
+    def outlook(self) -> Outlook:
+        learnt = self._predictor.parameters
+        return Outlook(self.scales.horizon, learnt.base_rate, learnt.alerts.threshold)
+
+    @property
+    def named_modules(self) -> Sequence[str]:
+        return calculator_modules(self.lineage.settings)
 
     @property
     def calibration(self) -> str:
+        """How far its probabilities can be believed at the site, in words."""
         count = self.local.parameters.n_eruptions if self.local else 0
         return f"partly calibrated, on {count} local eruptions" if count > 1 else NOT_CALIBRATED
 
     def bind(
-        self, streams: pd.DataFrame, eruptions: Catalogue | None = None, *, keep_junk: bool = False, **about: Any
+        self, streams: pd.DataFrame, eruptions: Any = None, *, site: SiteConditions | None = None, **about: Any
     ) -> Self:
         """A copy for one site, scaled on the start of ``streams``. Any eruptions after that are blended in."""
-        lineage, table = self.lineage, as_streams(streams)
-        station = fit_station(table, lineage.settings, lineage.methods, keep_junk=keep_junk)
+        lineage = self.lineage
+        table, catalogue, conditions = as_record(streams, eruptions, site)
+        assert table is not None
+        station = fit_station(table, lineage.settings.model_copy(update={"site": conditions}), lineage.methods)
         if table.index[-1] + station.preparation.native < station.ready:
             raise UserError(
                 f"The record ends at {format_time(table.index[-1])}, inside its baseline of "
@@ -98,82 +119,67 @@ class PooledForecaster:
                 f"{format_time(pd.Timestamp(station.ready))}, or train the pool with a shorter features.baseline."
             )
         local = None
-        if eruptions:
-            volcano = Volcano.at(station, "", table, eruptions)
-            columns = feature_columns(station.preparation, lineage.settings)
+        if catalogue:
+            volcano, columns = (
+                Volcano.at(station, "", table, catalogue),
+                station.preparation.feature_columns(lineage.settings),
+            )
             local = LocalFitter(volcano, columns, lineage.settings, lineage.windows).fit(volcano.rows)
         return replace(self, about=self.about | about, station=station, local=local)
 
-    @property
-    def outlook(self) -> Outlook:
-        fitted = self.pooled.parameters
-        return Outlook(fitted.scales.horizon, fitted.base_rate, fitted.alert_threshold)
-
-    def history_start(self, eruptions: Any, since: pd.Timestamp) -> pd.Timestamp:
-        return since - self.needed_data
-
-    def predict(self, streams: pd.DataFrame, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
-        """The forecast table, as `Forecaster.predict` gives it. ``eruptions`` is not read: `bind` learns from them."""
-        station, inputs, first = self._inputs(streams, since)
-        table = station.host(self.pooled).forecast(inputs)
+    def predict(self, streams: pd.DataFrame | None, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
+        """The forecast table, as `Forecaster.predict` gives it. ``eruptions`` only marks the times inside one."""
+        station, table, cycles = self._read(streams, eruptions)
+        table = self._at(station).forecast(table, cycles, since, self.n_jobs)
         seen = [source.end for source in self.lineage.sources.values() if source.fingerprint == station.fingerprint]
-        if self.local:
-            own = station.host(self.local).forecast(inputs)
-            table = blend(table, own, self.pooled, self.local, self.lineage.pool_worth)
-            seen.append(self.local.parameters.trained_until)
-        table = table.assign(in_sample=inputs.times < max(seen) if seen else False, calibration=self.calibration)
-        return station.without_baseline(table).iloc[first:].reset_index(drop=True)
+        seen += [self.local.parameters.trained_until] if self.local else []
+        table = table.assign(in_sample=table["time"] < max(seen) if seen else False, calibration=self.calibration)
+        return station.without_baseline(table)
 
-    def explain(self, streams: pd.DataFrame, eruptions: Any = None) -> pd.DataFrame:
+    def explain(self, streams: pd.DataFrame | None, eruptions: Any = None) -> pd.DataFrame:
         """What drives the pooled forest's vote at the end of the data."""
-        return drivers(self.pooled, self._inputs(streams, "latest")[1])
+        station, table, cycles = self._read(streams, eruptions)
+        fitted = self._at(station)
+        return fitted.predictor.explain(fitted.history(table, cycles, "latest", self.n_jobs, None)[0])
 
-    def _inputs(self, streams: pd.DataFrame, since: Any) -> tuple[Station, Inputs, int]:
-        table = as_streams(streams)
-        station = self.station or fit_station(table, self.lineage.settings, self.lineage.methods)
-        clean = station.preparation.clean(table)
-        if not len(clean):
-            raise UserError("The data is shorter than one of the model's intervals.")
-        if since is not None:
-            latest = isinstance(since, str) and since == "latest"
-            since = data_end(clean, station.preparation) if latest else utc_index([since])[0]
-        columns = sorted({column for part in (self.pooled, self.local) if part for column in part.columns})
-        inputs = station.inputs(clean, columns, since and since - self.pooled.lead_in, n_jobs=self.n_jobs)
-        return station, inputs, 0 if since is None else int(inputs.times.searchsorted(since))
+    def watched_features(self, streams: pd.DataFrame, times: pd.DatetimeIndex) -> pd.DataFrame:
+        station, table, _ = self._read(streams, None)
+        return self._at(station).watched_features(table, times)
 
-    def save(self, folder: str | Path) -> None:
-        """Write JSON and plain arrays."""
-        manifest = {"format_version": FORMAT_VERSION, "kind": self.kind, "about": self.about}
-        parts: dict[str, Settings | None] = {"lineage": self.lineage, "station": self.station}
-        for name, predictor in (("pooled", self.pooled), ("local", self.local)):
-            if predictor and predictor.forest:
-                parts[name] = predictor.parameters
-                Path(folder, name).mkdir(parents=True, exist_ok=True)
-                save_forest(predictor.forest, Path(folder, name))
-        manifest |= {name: part.model_dump(mode="json") for name, part in parts.items() if part}
-        Path(folder, "model.json").write_text(json.dumps(manifest, indent=1))
+    def get_state(self) -> dict[str, Any]:
+        lineage = self.lineage.model_dump(mode="json")
+        return {"lineage": lineage, "pooled": self.pooled, "station": self.station, "local": self.local}
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        manifest = json.loads(Path(folder, "model.json").read_text())
-        check_format(manifest["format_version"])
+    def from_state(cls, state: dict[str, Any], about: dict[str, Any]) -> Self:
+        return cls(Lineage(**state.pop("lineage")), about=about, **state)
+
+    @classmethod
+    def from_format_1(cls, manifest: dict[str, Any], folder: Path) -> Self:
         found = {
-            name: Predictor(Parameters(**manifest[name]), load_forest(Path(folder, name)))
-            for name in manifest.keys() & {"pooled", "local"}
+            name: format_1.read_predictor(manifest[name], folder / name)
+            for name in ("pooled", "local")
+            if name in manifest
         }
-        station = Station(**manifest["station"]) if "station" in manifest else None
+        station = None
+        if stored := manifest.get("station"):
+            preparation = format_1.read_preparation(stored["preparation"])
+            station = Station(
+                preparation=preparation, checks=format_1.read_checks(stored["familiar"]), ready=stored["ready"]
+            )
         return cls(Lineage(**manifest["lineage"]), found["pooled"], manifest["about"], station, found.get("local"))
 
+    @property
+    def _predictor(self) -> Predictor:
+        return blend(self.pooled, self.local, self.lineage.pool_worth) if self.local else self.pooled
 
-def local_weight(local: Predictor, pool_worth: float) -> float:
-    return local.parameters.n_eruptions / (local.parameters.n_eruptions + pool_worth)
+    def _at(self, station: Station) -> Fitted:
+        settings = self.lineage.settings.model_copy(update={"site": station.conditions})
+        return Fitted(settings, station.preparation, station.host(self._predictor), None)
 
-
-def blend(
-    table: pd.DataFrame, own: pd.DataFrame, pooled: Predictor, local: Predictor, pool_worth: float
-) -> pd.DataFrame:
-    """The weighted mean of the pooled forecast and the local one, for the same times."""
-    weight = local_weight(local, pool_worth)
-    mixed = {name: (1 - weight) * table[name] + weight * own[name].to_numpy() for name in ("probability", "score")}
-    threshold = (1 - weight) * pooled.parameters.alert_threshold + weight * local.parameters.alert_threshold
-    return table.assign(**mixed, alert=(table["status"] == OK) & (mixed["probability"] > threshold))
+    def _read(self, streams: pd.DataFrame | None, eruptions: Any) -> tuple[Station, pd.DataFrame, Cycles]:
+        table, catalogue, _ = as_record(streams, eruptions, self.conditions)
+        if table is None:
+            raise UserError(f"The model needs the streams {', '.join(self.stream_names)}, and none were given.")
+        station = self.station or fit_station(table, self.lineage.settings, self.lineage.methods)
+        return station, table, self._at(station).cycles(catalogue or Catalogue.of([]))

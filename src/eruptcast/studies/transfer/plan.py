@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from eruptcast.config.base import format_duration
-from eruptcast.config.forecast import ForecastSettings, ScaleSettings
+from eruptcast.config.forecast import ForecastSettings
 from eruptcast.data.grid import format_time, infer_interval
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.matrix import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import Scales, resolve_scales
 from eruptcast.feature_extraction.vocabulary import feature_names
-from eruptcast.forecasting.consensus.members import make_learner
+from eruptcast.forecasting.building import build_expert, grows_a_forest
+from eruptcast.forecasting.planning import forecast_settings
 from eruptcast.studies.transfer.settings import WORLD, TransferSettings
 from eruptcast.studies.transfer.sites import Site, at_site
+from eruptcast.studies.transfer.station import fit_station
 from eruptcast.studies.transfer.volcano import QUIET_PER_PRE_ERUPTIVE, Volcano
 
 FEWEST_VOLCANOES = 3
@@ -42,13 +44,14 @@ class Plan:
 
 
 def plan_transfer(sites: Sequence[Site], settings: ForecastSettings, transfer: TransferSettings) -> Plan:
-    if settings.model.name == "renewal":
-        raise UserError("A pooled model is a consensus on the streams, and model=renewal reads none. Leave it out.")
+    if not grows_a_forest(build_expert(settings.model, settings.seed)):
+        raise UserError(
+            f"A pooled model is a consensus on the streams, and model={settings.model.name} has none. Leave it out."
+        )
     if settings.model.n_templates:
         raise UserError("A pooled model takes no templates, which belong to one site. Set model.n_templates=0.")
     if settings.features.regimes:
         raise UserError("A pooled model takes no regimes, which belong to one site. Set features.regimes=null.")
-    make_learner(settings.model)
     if "pools" not in transfer.studies and transfer.pool in _members(sites):
         sites = [sites[place] for place in _members(sites)[transfer.pool]]
     pools, names = _pools(sites, transfer), _shared_streams(sites)
@@ -122,16 +125,18 @@ def _on_common_scales(sites: Sequence[Site], settings: ForecastSettings) -> Fore
             f"The pool holds {years:.0f} station-years, and the limit is {MOST_STATION_YEARS}. Narrow the longest "
             "records with their `start` and `end`."
         )
-    own = {name: getattr(settings, name) for name in ForecastSettings.model_fields}
-    model = settings.model.model_copy(update={"name": "consensus"})
-    return ForecastSettings(**own | {"scales": ScaleSettings(**dict(scales)), "model": model})
+    model = settings.model.model_copy(update={"name": "consensus", "parameters": {}})
+    return forecast_settings(settings).model_copy(
+        update={"scales": settings.scales.model_copy(update=dict(scales)), "model": model}
+    )
 
 
 def _volcano(site: Site, settings: ForecastSettings, names: Sequence[str]) -> Volcano:
     with at_site(site.name):
         scales_for(site.streams, settings)
         methods = dict.fromkeys(names, settings.features.scaling)
-        volcano = Volcano.of(site.name, site.streams, site.catalogue, settings, methods, keep_junk=site.keep_junk)
+        station = fit_station(site.streams, settings.model_copy(update={"site": site.record.conditions}), methods)
+        volcano = Volcano.at(station, site.name, site.streams, site.catalogue)
         data, ready = volcano.data, volcano.station.ready
         if not len(volcano.onsets):
             raise UserError(
@@ -141,6 +146,6 @@ def _volcano(site: Site, settings: ForecastSettings, names: Sequence[str]) -> Vo
             )
         if volcano.base_rate == 1:
             raise UserError("Every time after its baseline is pre-eruptive. Shorten scales.horizon, or give more data.")
-    if early := len(data.catalogue.between(data.clean.index[0], ready)):
+    if early := len(data.catalogue.between(data.history.clean.index[0], ready)):
         log.info("%s: %d of its eruptions fell inside its baseline, and cannot be forecast.", site.name, early)
     return volcano

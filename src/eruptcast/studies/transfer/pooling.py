@@ -15,7 +15,6 @@ import numpy as np
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.forecasting.consensus.forest import fit_forest
 from eruptcast.forecasting.consensus.selection import Ranked
-from eruptcast.forecasting.dataset import feature_columns
 from eruptcast.forecasting.predictor import Predictor
 from eruptcast.parallel import map_tasks
 from eruptcast.studies.transfer.sampled import Windows
@@ -34,7 +33,7 @@ class Pool:
 
     @classmethod
     def of(cls, volcanoes: Sequence[Volcano], settings: ForecastSettings, count: int, *, n_jobs: int) -> Self:
-        columns = feature_columns(volcanoes[0].data.preparation, settings)
+        columns = volcanoes[0].station.preparation.feature_columns(settings)
         samples = np.array([volcano.sample(volcano.rows, count, settings.seed, fill=True) for volcano in volcanoes])
         pairs = list(zip(volcanoes, samples, strict=True))
         values = map_tasks(partial(_features, columns), pairs, n_jobs=n_jobs, label="training windows")

@@ -68,7 +68,7 @@ def record_table(study: Study) -> pd.DataFrame:
         {
             "site": volcano.name,
             "pools": ", ".join(name for name, members in plan.pools.items() if place in members),
-            "start": volcano.data.clean.index[0],
+            "start": volcano.data.history.clean.index[0],
             "baseline_end": pd.Timestamp(volcano.station.ready),
             "end": volcano.data.end,
             "interval": format_duration(volcano.station.preparation.native),
@@ -149,14 +149,14 @@ def pooled_card(model: PooledForecaster, record: Record) -> str:
         "**Made from simulated data. It says nothing about a real site.**\n" if model.about["simulated"] else "",
         f"**At withheld volcanoes: {markdown_text(model.about['verdict'])}**",
         "",
-        f"It gives the probability of an onset within {format_duration(fitted.scales.horizon)}, every "
-        f"{format_duration(model.step)}. It learnt from {fitted.n_eruptions} eruptions at "
+        f"It gives the probability of an onset within {format_duration(model.scales.horizon)}, every "
+        f"{format_duration(model.scales.step)}. It learnt from {fitted.n_eruptions} eruptions at "
         f"{markdown_text(', '.join(lineage.sources))}, with a base rate of {fitted.base_rate:.2%}.",
         f"It blends in {model.local.parameters.n_eruptions} of this site's own eruptions." if model.local else "",
         "",
         "## Input",
         f"The columns {markdown_text(', '.join(['time', *model.stream_names]))}, a row every "
-        f"{format_duration(model.station.preparation.native if model.station else fitted.scales.interval)}, {needs}",
+        f"{format_duration(model.station.preparation.native if model.station else model.scales.interval)}, {needs}",
         "",
         "## Limits",
         f"The probability is {model.calibration}. Its level follows how often the pool's volcanoes erupted while "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,15 @@ from scipy.special import expit, logit
 
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.feature_extraction.scales import Scales
+from eruptcast.forecasting.alerting import AlertRule
 from eruptcast.forecasting.calibration import Isotonic, fit_isotonic
-from eruptcast.forecasting.consensus.forest import Split, fit_forest
+from eruptcast.forecasting.consensus.forest import fit_forest
 from eruptcast.forecasting.consensus.selection import Ranked
-from eruptcast.forecasting.predictor import Parameters, Predictor
-from eruptcast.forecasting.training import eruptions_in, inner_splits, typical_values
+from eruptcast.forecasting.consensus.voter import Voter
+from eruptcast.forecasting.experts.consensus import Consensus
+from eruptcast.forecasting.folds import Split, eruptions_in, inner_splits
+from eruptcast.forecasting.predictor import Predictor, memoryless
+from eruptcast.forecasting.status import Checks
 from eruptcast.studies.transfer.volcano import Volcano
 
 _LOCAL_SAMPLES = 4
@@ -45,25 +50,25 @@ class Windows:
         # Sampling each label at its own rate multiplies every odds by one factor.
         odds = logit(sampled.probabilities) + logit(base_rate) - logit(labels.mean())
         isotonic = Isotonic(scores=sampled.scores, probabilities=expit(odds))
-        threshold = np.quantile(
+        threshold = AlertRule.fit(
+            np.arange(len(labels)),  # sampled windows are no run of times, so no alert is held over
             np.nan_to_num(isotonic.probability(votes[judged]), nan=expit(odds).mean()),
-            1 - settings.alerts.time_share,
-            weights=record_weights(labels, base_rate),
-            method="inverted_cdf",
-        )
-        parameters = Parameters(
-            scales=self.scales,
-            min_coverage=settings.features.min_coverage,
-            smoothing=settings.model.smoothing or max(self.scales.horizon / 6, self.scales.step),
-            trained_until=until.to_pydatetime(),
-            n_eruptions=n_eruptions,
+            record_weights(labels, base_rate),
             base_rate=base_rate,
-            alert_threshold=threshold + 1e-12,
-            familiar=None,
-            typical=typical_values(forest, self.values(forest.columns, rows[self.labels[rows] == 0])),
-            isotonic=isotonic,
-        )
-        return Predictor(parameters, forest)
+            time_share=settings.alerts.time_share,
+            hold=timedelta(0),
+        ).threshold
+        quiet = self.values(forest.columns, rows[self.labels[rows] == 0])
+        expert = Consensus()
+        expert.set_state({"voter_": Voter.of(forest, quiet, self.scales, settings.model), "isotonic_": isotonic})
+        alerts = AlertRule.at(threshold, base_rate, self.scales.horizon)
+        learnt = {
+            "trained_until": until.to_pydatetime(),
+            "n_eruptions": n_eruptions,
+            "alerts": alerts,
+            "checks": Checks(),
+        }
+        return Predictor(expert, memoryless(learnt, base_rate, self.scales, settings.scales.horizons))
 
     def values(self, columns: Sequence[str], rows: np.ndarray) -> np.ndarray:
         return self.ranked.values[np.ix_(pd.Index(self.columns).get_indexer(list(columns)), rows)]
@@ -94,13 +99,13 @@ class LocalFitter:
         if len(new := np.setdiff1d(rows, list(self._known))):
             self._known.update(zip(new.tolist(), volcano.features(new, self.columns).T, strict=True))
         ranked = Ranked.of(np.array([self._known[row] for row in rows]).T)
-        splits = inner_splits(data, rows, self.settings.model.inner_folds)
+        splits = inner_splits(data.inputs(rows), data.labels[rows], self.settings.model.inner_folds)
         every = np.arange(len(rows))
         return Windows(ranked, self.columns, data.labels[rows], data.scales, self.settings).fit(
             every,
-            [(rows.searchsorted(train), rows.searchsorted(held)) for train, held in splits],
+            splits,
             every,
             base_rate=float(data.labels[allowed].mean()),
-            n_eruptions=len(eruptions_in(data, allowed)),
+            n_eruptions=len(eruptions_in(data.inputs(allowed), data.labels[allowed])),
             until=data.times[allowed[-1]] + data.scales.horizon,
         )

@@ -31,7 +31,6 @@ class Site:
     streams: pd.DataFrame
     catalogue: Catalogue
     tags: tuple[str, ...] = ()
-    keep_junk: bool = False
 
     @property
     def name(self) -> str:
@@ -61,7 +60,7 @@ def load_pool(config: TransferConfig) -> list[Site]:
                     "A site of the pool needs streams and at least one eruption. To forecast at a volcano that has "
                     "had none, leave it out here, and give it to `eruptcast predict` with the pooled model."
                 )
-        sites.append(Site(record, record.streams, record.catalogue, settings.tags, settings.keep_junk))
+        sites.append(Site(record, record.streams, record.catalogue, settings.tags))
     for one, other in itertools.combinations(sites, 2):
         if 2 * one.catalogue.onsets.isin(other.catalogue.onsets).sum() > min(len(one.catalogue), len(other.catalogue)):
             raise UserError(

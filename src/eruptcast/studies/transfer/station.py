@@ -1,6 +1,6 @@
 """What a pooled model must learn of a station before it can forecast there. It needs a baseline and no eruption."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,24 +9,28 @@ import pandas as pd
 
 from eruptcast.config.base import Moment, Settings, format_duration
 from eruptcast.config.forecast import ForecastSettings
-from eruptcast.data.catalogue import utc_index
+from eruptcast.config.site import SiteConditions
+from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time, infer_interval
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
-from eruptcast.forecasting.inputs import Inputs, build_inputs, observe
-from eruptcast.forecasting.predictor import Familiar, Predictor
+from eruptcast.forecasting.dataset import build_dataset
+from eruptcast.forecasting.predictor import Predictor
+from eruptcast.forecasting.status import Checks
+from eruptcast.forecasting.table import withhold
 
 BASELINE = "baseline"
 """The status of a time before the scaling could have been known."""
-_NO_CEILING = 1e300
 
 
 class Station(Settings):
+    """A station's scaling and range of believable values, from its baseline."""
+
     preparation: Preparation
-    familiar: Familiar
-    """It has no upper limits: a baseline holds no unrest, and a forecast must not fall silent when that comes."""
+    checks: Checks
     ready: Moment
     """The end of the baseline, and the first time that can be forecast."""
+    conditions: SiteConditions = SiteConditions()
 
     @property
     def fingerprint(self) -> tuple[float, ...]:
@@ -34,24 +38,15 @@ class Station(Settings):
         return tuple(x for scale in self.preparation.streams.values() for x in (scale.mean, scale.deviation))
 
     def host(self, predictor: Predictor) -> Predictor:
-        """A predictor from anywhere, with this station's range of believable values."""
-        return replace(predictor, parameters=predictor.parameters.model_copy(update={"familiar": self.familiar}))
+        """A predictor from anywhere, with this station's checks of its inputs."""
+        return replace(predictor, parameters=predictor.parameters.model_copy(update={"checks": self.checks}))
 
     def without_baseline(self, table: pd.DataFrame) -> pd.DataFrame:
-        early = table["time"] < self.ready
-        table.loc[early, ["probability", "score", "status", "alert"]] = (np.nan, np.nan, BASELINE, False)
-        return table
-
-    def inputs(
-        self, clean: pd.DataFrame, columns: Sequence[str], since: pd.Timestamp | None = None, *, n_jobs: int
-    ) -> Inputs:
-        past = observe(clean, utc_index([]), self.preparation, at_end=True)
-        return build_inputs(clean, past, self.preparation, columns, since=since, n_jobs=n_jobs)
+        """Blank the forecasts from before the scaling could have been known."""
+        return withhold(table, (table["time"] < self.ready).to_numpy(), BASELINE, "The station's baseline is not over.")
 
 
-def fit_station(
-    streams: pd.DataFrame, settings: ForecastSettings, methods: Mapping[str, Any], *, keep_junk: bool = False
-) -> Station:
+def fit_station(streams: pd.DataFrame, settings: ForecastSettings, methods: Mapping[str, Any]) -> Station:
     """Fit on the record's first ``features.baseline``, and look at nothing later. ``methods`` scales each stream."""
     if missing := [name for name in methods if name not in streams.columns or streams[name].isna().all()]:
         held = ", ".join(map(str, streams.columns[streams.notna().any()])) or "none"
@@ -64,25 +59,25 @@ def fit_station(
             f"The data has a row every {format_duration(native)}, and the pooled model reads one every "
             f"{format_duration(interval)}. Give data at that interval, or at one that divides it."
         )
-    parts = [_fit_stream(baseline[[name]], settings, method, keep_junk) for name, method in methods.items()]
+    parts = [_fit_stream(baseline[[name]], settings, method) for name, method in methods.items()]
     scaled = {name: scale for part in parts for name, scale in part.streams.items()}
     junk = {name: limits for part in parts for name, limits in (part.junk or {}).items()}
-    preparation = parts[0].model_copy(update={"streams": scaled, "junk": None if keep_junk else junk})
+    preparation = parts[0].model_copy(update={"streams": scaled, "junk": None if settings.site.keep_junk else junk})
 
-    clean = preparation.clean(baseline)
-    inputs = build_inputs(clean, observe(clean, utc_index([]), preparation), preparation, (), n_jobs=1)
-    covered = np.flatnonzero(inputs.coverage >= preparation.min_coverage)
-    if not len(covered):
+    data = build_dataset(baseline, Catalogue.of([]), preparation, settings, features=False)
+    rows = np.arange(data.first, len(data.times))
+    if not (data.history.coverage[rows] >= preparation.min_coverage).all(axis=1).any():
         raise _thin_baseline(baseline, settings)
-    low = Familiar.of(inputs, covered).low
-    familiar = Familiar(low=low, high=[_NO_CEILING] * len(low))
-    return Station(preparation=preparation, familiar=familiar, ready=ready.ceil("s").to_pydatetime())
+    checks = Checks.fit(data.history, rows).without_ceilings()
+    return Station(
+        preparation=preparation, checks=checks, ready=ready.ceil("s").to_pydatetime(), conditions=settings.site
+    )
 
 
-def _fit_stream(baseline: pd.DataFrame, settings: ForecastSettings, method: str, keep_junk: bool) -> Preparation:
+def _fit_stream(baseline: pd.DataFrame, settings: ForecastSettings, method: str) -> Preparation:
     features = settings.features.model_copy(update={"scaling": method})
     try:
-        fitted = fit_preparation(baseline, settings.model_copy(update={"features": features}), keep_junk=keep_junk)
+        fitted = fit_preparation(baseline, settings.model_copy(update={"features": features}))
     except UserError:
         raise _thin_baseline(baseline, settings) from None
     ((name, scale),) = fitted.streams.items()

@@ -7,19 +7,20 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from eruptcast.evaluation.baselines import CLIMATOLOGY, PREFIX
+from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY
 from eruptcast.forecasting.predictor import Predictor
 from eruptcast.parallel import map_tasks, progress
 from eruptcast.studies.transfer.baselines import pooled_baselines, standard_amplitudes
-from eruptcast.studies.transfer.local import Stint, accruing_stints, forecast_stints, tailored_stints
-from eruptcast.studies.transfer.model import Lineage, PooledForecaster, Source, blend, local_weight
+from eruptcast.studies.transfer.blend import blend
+from eruptcast.studies.transfer.local import FoldModel, accruing_folds, forecast_folds, tailored_folds
+from eruptcast.studies.transfer.model import Lineage, PooledForecaster, Source
 from eruptcast.studies.transfer.plan import Plan
 from eruptcast.studies.transfer.pooling import Choice, Members, Pool
 from eruptcast.studies.transfer.sampled import LocalFitter
 from eruptcast.studies.transfer.sources import choose_sources, pairwise_aucs, size_curve
 
 POOL, CHOSEN, TAILORED, BLENDED = "pool/", "chosen", "tailored", "blended"
-GENERALISED, LOCAL_CLIMATOLOGY = PREFIX + "generalised", PREFIX + "local_climatology"
+GENERALISED, LOCAL_CLIMATOLOGY = BASELINE + "generalised", BASELINE + "local_climatology"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,17 +76,20 @@ def run_study(plan: Plan, *, n_jobs: int) -> Study:
     withheld: dict[str, dict[str, Generalised]] = {name: {} for name in groups}
     for target, volcano in enumerate(progress(plan.volcanoes, "forecasting volcanoes")):
         tailored, accruing = own[members.index(target)] if target in members else ([], [])
-        stints = {name: Stint(model.predictor, volcano.tested) for name, model in models[target].items()}
-        made = forecast_stints(volcano, [*stints.values(), *tailored, *accruing], n_jobs=n_jobs)
+        fold_models = {name: FoldModel(model.predictor, volcano.tested) for name, model in models[target].items()}
+        blends = [
+            FoldModel(blend(models[target][main].predictor, one.predictor, transfer.pool_worth), one.rows)
+            for one in accruing
+        ]
+        made = forecast_folds(volcano, [*fold_models.values(), *tailored, *blends], n_jobs=n_jobs)
         for name, model in models[target].items():
             withheld[name][volcano.name] = model
             baselines = pooled_baselines(pool, levels, model.sources, target)
-            tables[name][volcano.name] = made[stints[name]].assign(**baselines)
+            tables[name][volcano.name] = made[fold_models[name]].assign(**baselines)
         if tailored:
             tables[TAILORED][volcano.name] = _tailored(tables[main][volcano.name], tailored, made)
         if target in members and BLENDED in transfer.studies:
-            table, pooled = tables[main][volcano.name], models[target][main].predictor
-            tables[BLENDED][volcano.name] = _blended(table, pooled, accruing, made, transfer.pool_worth)
+            tables[BLENDED][volcano.name] = _blended(tables[main][volcano.name], blends, accruing, made)
 
     curve = pd.DataFrame(columns=["pool", "n_sources", "site", "auc"])
     if "curve" in transfer.studies:
@@ -109,11 +113,11 @@ def _withhold(
     return models
 
 
-def _own_models(pool: Pool, plan: Plan, target: int) -> tuple[list[Stint], list[Stint]]:
+def _own_models(pool: Pool, plan: Plan, target: int) -> tuple[list[FoldModel], list[FoldModel]]:
     volcano, transfer = plan.volcanoes[target], plan.transfer
     fitter = LocalFitter(volcano, pool.windows.columns, plan.settings, transfer.windows)
     tailor = TAILORED in transfer.studies and len(volcano.onsets) >= transfer.tailored_eruptions
-    return tailored_stints(fitter) if tailor else [], accruing_stints(fitter) if BLENDED in transfer.studies else []
+    return tailored_folds(fitter) if tailor else [], accruing_folds(fitter) if BLENDED in transfer.studies else []
 
 
 def _beside_generalised(table: pd.DataFrame) -> pd.DataFrame:
@@ -121,25 +125,24 @@ def _beside_generalised(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{GENERALISED: table["probability"], LOCAL_CLIMATOLOGY: table[CLIMATOLOGY]})
 
 
-def _tailored(generalised: pd.DataFrame, stints: Sequence[Stint], made: dict[Stint, pd.DataFrame]) -> pd.DataFrame:
+def _tailored(
+    generalised: pd.DataFrame, fold_models: Sequence[FoldModel], made: dict[FoldModel, pd.DataFrame]
+) -> pd.DataFrame:
     table = _beside_generalised(generalised)
-    for stint in filter(made.__contains__, stints):
-        own = made[stint].assign(**{LOCAL_CLIMATOLOGY: stint.predictor.parameters.base_rate})
+    for fold_model in filter(made.__contains__, fold_models):
+        own = made[fold_model].assign(**{LOCAL_CLIMATOLOGY: fold_model.predictor.parameters.base_rate})
         table.loc[own.index, own.columns] = own
     return table
 
 
 def _blended(
     generalised: pd.DataFrame,
-    pooled: Predictor,
-    stints: Sequence[Stint],
-    made: dict[Stint, pd.DataFrame],
-    pool_worth: float,
+    blends: Sequence[FoldModel],
+    local: Sequence[FoldModel],
+    made: dict[FoldModel, pd.DataFrame],
 ) -> pd.DataFrame:
-    table = _beside_generalised(generalised).assign(local_eruptions=0)
-    for stint in filter(made.__contains__, stints):
-        own, local = made[stint], stint.predictor
-        part = blend(table.loc[own.index], own, pooled, local, pool_worth)
-        part[LOCAL_CLIMATOLOGY] += local_weight(local, pool_worth) * (local.parameters.base_rate - part[CLIMATOLOGY])
-        table.loc[own.index] = part.assign(local_eruptions=local.parameters.n_eruptions)
+    table = _tailored(generalised, blends, made).assign(local_eruptions=0)
+    for fold_model, own in zip(blends, local, strict=True):
+        if fold_model in made:
+            table.loc[made[fold_model].index, "local_eruptions"] = own.predictor.parameters.n_eruptions
     return table

@@ -1,19 +1,19 @@
 """One volcano of a pool. Its features are computed for the rows that are asked for, and never held for all of them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.data.catalogue import Catalogue
-from eruptcast.forecasting.dataset import Dataset
-from eruptcast.forecasting.inputs import build_inputs, data_end, observe
-from eruptcast.forecasting.training import eruptions_in
-from eruptcast.studies.transfer.station import Station, fit_station
+from eruptcast.forecasting.consensus.voter import READS_FEATURES
+from eruptcast.forecasting.dataset import Dataset, build_dataset
+from eruptcast.forecasting.folds import eruptions_in
+from eruptcast.studies.transfer.station import Station
 
 QUIET_PER_PRE_ERUPTIVE = 5
 _CHUNK_VALUES = 20_000_000
@@ -21,43 +21,29 @@ _CHUNK_VALUES = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Volcano:
+    """A site of the pool, with its own scaling."""
+
     name: str
     station: Station
     data: Dataset
     """With no features."""
 
     @classmethod
-    def of(
-        cls,
-        name: str,
-        streams: pd.DataFrame,
-        catalogue: Catalogue,
-        settings: ForecastSettings,
-        methods: Mapping[str, Any],
-        *,
-        keep_junk: bool = False,
-    ) -> Self:
-        return cls.at(fit_station(streams, settings, methods, keep_junk=keep_junk), name, streams, catalogue)
-
-    @classmethod
     def at(cls, station: Station, name: str, streams: pd.DataFrame, catalogue: Catalogue) -> Self:
-        preparation = station.preparation
-        clean = preparation.clean(streams)
-        catalogue = catalogue.between(end=data_end(clean, preparation))
-        past = observe(clean, catalogue.onsets, preparation)
-        inputs = build_inputs(clean, past, preparation, (), n_jobs=1)
-        return cls(name, station, Dataset(preparation, clean, catalogue, past, inputs))
+        """A record, as its station prepares it."""
+        settings = ForecastSettings(site=station.conditions)
+        return cls(name, station, build_dataset(streams, catalogue, station.preparation, settings, features=False))
 
     @cached_property
     def rows(self) -> np.ndarray:
         """The times after the baseline that have a label and a whole window."""
-        rows = self.data.training_rows(self.data.end, need_streams=True)
-        return rows[self.data.times[rows] >= self.station.ready]
+        rows = self.data.training_rows(self.data.end)
+        return rows[self.data.inputs(rows).faults.allow(READS_FEATURES) & (self.data.times[rows] >= self.station.ready)]
 
     @cached_property
     def onsets(self) -> pd.DatetimeIndex:
         """The eruptions that can be learnt from."""
-        return self.data.catalogue.onsets[eruptions_in(self.data, self.rows)]
+        return self.data.catalogue.onsets[eruptions_in(self.data.inputs(self.rows), self.data.labels[self.rows])]
 
     @property
     def base_rate(self) -> float:
@@ -80,19 +66,18 @@ class Volcano:
         n_quiet = QUIET_PER_PRE_ERUPTIVE * len(before)
         return np.sort(np.r_[before, np.resize(quiet, n_quiet) if fill else quiet[:n_quiet]])
 
-    def features(self, rows: np.ndarray, columns: Sequence[str], n_jobs: int = 1) -> np.ndarray:
-        """Features by rows."""
-        data, (distinct, place) = self.data, np.unique(rows, return_inverse=True)
-        times = data.times[distinct]
-        earlier = data.clean.iloc[: data.clean.index.searchsorted(times[-1])]
-        matrix = data.preparation.features(earlier, times, columns, n_jobs=n_jobs)
-        return np.ascontiguousarray(matrix.to_numpy()[place].T)
+    def features(self, rows: np.ndarray, columns: Sequence[str]) -> np.ndarray:
+        """Features by rows, which may repeat."""
+        distinct, place = np.unique(rows, return_inverse=True)
+        return np.ascontiguousarray(self.data.history.features(columns, distinct)[:, place])
 
-    def chunks(self, columns: Sequence[str], lead_in: int, n_jobs: int) -> Iterator[tuple[Dataset, int, slice]]:
-        """The tested times in pieces: a dataset with features, its first row, and the rows that it answers for."""
+    def chunks(self, columns: Sequence[str], lead_in: int, n_jobs: int) -> Iterator[tuple[Dataset, slice]]:
+        """The tested times in pieces: a dataset with the features of some rows, and the rows that it answers for."""
         tested, size = self.tested, max(1 + lead_in, _CHUNK_VALUES // max(1, len(columns)))
+        history = replace(self.data.history, n_jobs=n_jobs)
         for start in range(tested.start, tested.stop, size):
-            first, stop = max(0, start - lead_in), min(start + size, tested.stop)
-            values = self.features(np.arange(first, stop), columns, n_jobs)
-            inputs = replace(self.data.inputs[first:stop], columns=tuple(columns), values=values)
-            yield replace(self.data, inputs=inputs), first, slice(start, stop)
+            stop = min(start + size, tested.stop)
+            yield (
+                replace(self.data, history=history.with_features(columns, slice(max(0, start - lead_in), stop))),
+                slice(start, stop),
+            )
