@@ -48,6 +48,7 @@ def mean(x):
         ({"nowhere.function": None}, "cannot be imported"),
         ({"a__b": None}, "needs a name"),
         ({mean: None}, "another name"),
+        ({lambda x: 1: None, lambda x: 2: None}, "two calculators are named <lambda>"),
     ],
 )
 def test_bad_calculators_are_refused(calculators, message):

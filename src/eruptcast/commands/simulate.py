@@ -10,6 +10,7 @@ from eruptcast.result import Result
 
 
 def run(config: Config) -> Result:
+    """Write the simulated geyser's streams and eruptions to `output`, with a note that marks them as simulated."""
     if config.output is None:
         raise UserError("Say which folder to write to, as in output=demo")
     if not is_simulation(config.site):

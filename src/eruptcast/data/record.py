@@ -100,12 +100,13 @@ def load_record(
     conditions = _settle_zones(conditions, streams, zones, readings)
     for reading in readings:
         log.log(logging.DEBUG if lenient else logging.INFO, "%s", reading)
-    if streams is not None and since is not None:
-        streams = streams.iloc[min(streams.index.searchsorted(since), max(len(streams) - 2, 0)) :]
+    if streams is not None:
+        streams = trim_to_site(streams, site)
+        streams = streams.iloc[min(streams.index.searchsorted(since), max(len(streams) - 2, 0)) if since else 0 :]
     credits = [*(supply.credit for supply in supplies), None if catalogue is None else catalogue.credit]
     return Record(
         name=site_name(site, config.seed),
-        streams=None if streams is None else trim_to_site(streams, site),
+        streams=streams,
         catalogue=None if catalogue is None else catalogue.between(end=site.end),
         simulated=any(supply.simulated for supply in supplies),
         recipe=None if streams is None else streams.attrs.get("recipe"),

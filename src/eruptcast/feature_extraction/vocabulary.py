@@ -31,6 +31,11 @@ def feature_names(calculators: str | Mapping[Any, Any] = "comprehensive") -> lis
                 "or give a mapping of calculators to their parameters"
             )
         calculators = SETS[calculators.lower()]
+    own = [key.__name__ for key in calculators if callable(key)]
+    if repeated := [name for name in own if own.count(name) > 1]:
+        raise UserError(
+            f"two calculators are named {repeated[0]}, and would make one column; give each its own __name__"
+        )
     names = [
         _spell(_calculator_name(key), parameters)
         for key, listed in calculators.items()

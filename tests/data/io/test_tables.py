@@ -27,15 +27,6 @@ def same(frame, expected=CLEAN):
     assert_frame_equal(frame, expected, check_freq=False, check_exact=True)
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="streams.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
-
-
 HEADER, *ROWS = table().splitlines(keepends=True)
 SAVED = {
     "naive": table("%Y-%m-%d %H:%M"),

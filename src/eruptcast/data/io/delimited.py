@@ -45,7 +45,7 @@ def text_sheet(content: bytes, origin: str, options: ReadOptions) -> Sheet:
     cells.columns = unique_names(names + [""] * (cells.shape[1] - len(names)), origin)
     cells.index += layout.skipped + 1
     titles = tuple(head[: layout.skipped - any(names)])
-    sheet = _without_notes(Sheet(origin, cells, options, layout.separator, titles), layout)
+    sheet = _without_notes(Sheet(origin, cells, options, layout.separator, titles, {}, layout.decimal_comma), layout)
     if unfinished and options.lenient:
         sheet.left_out.append("an unfinished last line")
     elif unfinished:
@@ -68,7 +68,7 @@ def _read_cells(content: bytes, start: int, layout: Layout, origin: str, options
     names = [str(number) for number in range(len(layout.names))]
     texts = dict.fromkeys(names, pa.large_string())
     typed = options.kind == "streams" and not (options.time_column or options.time_format or options.rows)
-    attempts = [texts | _plain_types(layout), texts] if typed else [texts]
+    attempts = [texts | _plain_types(layout), texts] if typed and not layout.decimal_comma else [texts]
     for types in attempts if layout.separator != " " else ():
         with contextlib.suppress(pa.ArrowInvalid):
             table = pyarrow.csv.read_csv(

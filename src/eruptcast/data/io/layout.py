@@ -33,6 +33,11 @@ class Layout:
     sample: list[list[str]]
     """The first rows of data."""
 
+    @property
+    def decimal_comma(self) -> bool:
+        """Whether some number can only have a decimal comma, so that a point in another marks its thousands."""
+        return any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", cell) for row in self.sample[:50] for cell in row)
+
 
 @lru_cache(maxsize=4096)
 def simplify(name: object) -> str:
@@ -66,12 +71,15 @@ def find_layout(lines: list[str]) -> Layout:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The one that leaves the most numbers and times whole."""
+    """The one that a header and every row have equally often, or that leaves the most numbers and times whole."""
     header = [simplify(word) for word in lines[0].split()] if lines else []
     paired = len(header) == 2 and header[0] in ("date", "time") and not TIME_NAMES.fullmatch(header[1])
     if paired and all(re.fullmatch(r"\s*[^\s,;|]+ +[\d.]+\s*", line) for line in lines[1:]):
         return " "  # Under `date count`, the 12 of `2018-03-15 12` is no hour.
-    return max(_SEPARATORS, key=lambda mark: _recognised(lines[-12:], mark))
+    rows = [line for line in lines if not line.startswith("#")] or [""]
+    headed = not rows[0][:1].isdigit()
+    even = [mark for mark in _SEPARATORS[:-1] if mark in rows[0] and len({row.count(mark) for row in rows}) == 1]
+    return max(even if even and headed else _SEPARATORS, key=lambda mark: _recognised(lines[-12:], mark))
 
 
 def _find_header(rows: list[list[str]], filled: list[int], usual: int, values: list[int]) -> int | None:

@@ -20,10 +20,14 @@ def read_numbers(sheet: Sheet, column: Any) -> np.ndarray | None:
     cells = sheet.cells[column]
     if cells.dtype.kind in "biufMm":
         return None if cells.dtype.kind in "Mm" else cells.to_numpy(np.float64, na_value=np.nan)
+    if sheet.decimal_comma and cells.str.fullmatch(r"(-?[1-9]\d{0,2}(\.\d{3})*|0)?").all():
+        cells = cells.str.replace(".", "")
     text = pa.array(cells.astype("str"))
     if (numbers := cast_all(pc.if_else(pc.equal(text, ""), None, text), pa.float64())) is not None:
         return numbers
     words = sheet.text(column).str.replace("\u2212", "-")
+    if words.str.contains("[\uff10-\uff19]").any():  # the wide digits of East Asian keyboards
+        words = words.str.normalize("NFKC")
     words = words.mask(words.str.lower().isin(MISSING), "")
     spelled = words.str.replace("[ '\u2019\u00a0\u202f](\\d{3})", r"\1", regex=True)
     spelled = spelled.str.replace(r"^([\d.,]+)-$|^\(([\d.,]+)\)$", r"-\1\2", regex=True)  # `4.98-` and `(4.98)`

@@ -51,6 +51,7 @@ class Sheet:
     """The titles and comments around the data."""
     units: Mapping[Any, str] = field(default_factory=dict)
     """What the rows between the header and the data say of each column."""
+    decimal_comma: bool = False
     left_out: list[str] = field(default_factory=list)
     """The columns and rows that have been passed over, in words."""
     resumes_at: int | None = None
@@ -67,7 +68,9 @@ class Sheet:
         close = exact or [column for column in self.cells if simplify(column) == simplify(name)]
         if len(close) != 1:
             columns = ", ".join(map(shown, self.cells.columns[:30]))
-            raise UserError(f"{self.options.key(option)} names {name!r}, but {self.origin} has the columns {columns}")
+            raise UserError(
+                f"{self.options.key(option)} names {shown(name)}, but {self.origin} has the columns {columns}"
+            )
         return close[0]
 
     def keep(self, rows: Any, reason: str | None = None) -> Self:

@@ -43,7 +43,9 @@ def sheet_streams(sheet: Sheet, columns: Sequence[str] | None = None, prefix: st
     times, zones = to_utc(sheet, written, stamps, series=0 if labels is None else labels)
     _refuse_events(sheet, times)
     if sheet.options.lenient:
-        sheet.refuse(stray_times(times), lambda row: f"{format_time(times[row])} is years from the other rows")
+        split = sheet.cells.index.searchsorted(sheet.resumes_at or 0)  # An excerpt's start is far from its end.
+        stray = np.r_[np.zeros(split, bool), stray_times(times[split:])]
+        sheet.refuse(stray, lambda row: f"{format_time(times[row])} is years from the other rows")
     values = _values(sheet, [*stamps, *keys, zone_column(sheet)], None if keys else columns, prefix)
     streams = pd.DataFrame(values, time_index(times))
     if labels is None:
@@ -114,7 +116,7 @@ def _values(sheet: Sheet, used: list[Any], columns: Sequence[str] | None, prefix
         numbering = column == 1 or _ROW_NUMBERS.fullmatch(str(column))
         about_rows = numbering or _NO_STREAM.fullmatch(simplify(column)) or simplify(column) in ("station", *calendar)
         # `ingest` writes `coverage` about the streams. A model must not learn from outages.
-        if (about_rows or column == "coverage") and not (columns and is_wanted(name, columns)):
+        if about_rows or (column == "coverage" and not (columns and is_wanted(name, columns))):
             sheet.left_out.append(repr(name))
         else:
             names[name] = column

@@ -29,7 +29,8 @@ _NO_ZONE = re.compile(
 def zone_column(sheet: Sheet) -> Any:
     """The column that gives each row's zone, or None."""
     for column in sheet.cells:
-        if re.fullmatch(_ZONE_KEY, re.sub(r"\W|_|\(.*", "", str(column).lower())):
+        name = re.sub(r"\W|_|\(.*", "", str(column).lower())
+        if re.fullmatch(_ZONE_KEY, name) and (name != "tz" or not _is_measured(sheet, column)):
             return column
         unlabelled = isinstance(column, int) or simplify(column) == "zone"
         if unlabelled and len(sheet.cells) and ZONE_MENTION.fullmatch(str(sheet.cells[column].iloc[0]).strip()):
@@ -64,6 +65,12 @@ def to_utc(sheet: Sheet, times: Times, columns: list[Any], series: Any = None) -
         return values, ZoneUse(local=local, assumed=True, own=own)
     values = np.where(naive, _localise(sheet, times, naive, zone, series), values)
     return values, ZoneUse(str(name), local or is_local(zone), own=own)
+
+
+def _is_measured(sheet: Sheet, column: Any) -> bool:
+    """The `tz` beside `tx` and `ty` is a stream. Offsets are quarters of an hour, and a place has two at most."""
+    numbers = pd.to_numeric(sheet.cells[column], errors="coerce").dropna()
+    return bool(numbers.nunique() > 2 or (numbers % 0.25).any())
 
 
 def _cell_zone(cell: str, given: tzinfo | None) -> tzinfo | None:
@@ -105,7 +112,7 @@ def _comment_zones(comments: tuple[str, ...]) -> tuple[list[str], list[str]]:
             continue  # The zone of `Exported 2024-05-01 10:00 EDT` is that moment's.
         found = _DECLARATION.search(line)
         text = (found["key"] or found["phrase"] or "").strip(" .\t") if found else ""
-        text = f"+{text}" if text[:1].isdigit() else text
+        text = f"+{text}" if found and found["key"] and text[:1].isdigit() else text
         declared = [text] if exact_zone(text) else ZONE_MENTION.findall(text)
         if found and found["key"] and not declared:
             declared = [text]
@@ -114,7 +121,10 @@ def _comment_zones(comments: tuple[str, ...]) -> tuple[list[str], list[str]]:
             continue
         mentions = [word for word in ZONE_MENTION.findall(line) if not exact_zone(word) or is_local(exact_zone(word))]
         about_time = re.search(r"(?i)\b(time|date|clock)", line)
-        hinted += [word for word in mentions if about_time or f"({word})" in line]
+        local_time = re.search(r"(?i)local\W*(time|clock)|(time|date)s?\W*(are )?local", line)
+        # In lower case, `wet` and `local` are ordinary words.
+        names = [word for word in mentions if local_time or not re.fullmatch(r"[A-Z]?[a-z]{1,3}|[Ll]ocal", word)]
+        hinted += [word for word in names if about_time or f"({word})" in line]
     return stated, hinted
 
 
