@@ -78,7 +78,7 @@ class Sheet:
         if np.all(rows):
             return self
         if reason:
-            self.left_out.append(f"{counted(np.count_nonzero(~np.asarray(rows)), 'row')} {reason}")
+            self.left_out.append(f"{counted(len(rows) - int(np.sum(rows)), 'row')} {reason}")
         return replace(self, cells=self.cells[np.asarray(rows)])
 
     def text(self, column: Any) -> pd.Series:

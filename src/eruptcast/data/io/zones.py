@@ -106,7 +106,8 @@ def _table_zone(sheet: Sheet, columns: list[Any], given: tzinfo | None) -> tuple
 
 def _comment_zones(comments: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """The zones that comments declare, and the local ones that they only mention."""
-    stated, hinted = [], []
+    stated: list[str] = []
+    hinted: list[str] = []
     for line in comments:
         if re.search(r"\d{4}\S*[ T]\d\d?:\d\d", line):
             continue  # The zone of `Exported 2024-05-01 10:00 EDT` is that moment's.
