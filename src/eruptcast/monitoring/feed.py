@@ -20,6 +20,7 @@ from eruptcast.forecasting.feed import read_feed
 from eruptcast.forecasting.kinds import Model
 from eruptcast.monitoring.catalogue import CatalogueReading
 from eruptcast.monitoring.faults import noting
+from eruptcast.monitoring.rows import iso
 from eruptcast.monitoring.settings import MonitorConfig
 
 _READS, _WRITING_S, _TEXT = 3, 60, (".csv", ".tsv", ".txt", ".dat")
@@ -63,11 +64,12 @@ def read_growing_feed(
 ) -> Streams:
     """The streams from ``start`` to ``now``, less empty rows at their end and a line that is still being written."""
     site = config.site
-    changes = {"site.end": min(now, site.end or now)}
+    changes: dict[str, object] = {"site.end": min(now, site.end or now)}
     if start:
         changes["site.start"] = max(start, site.start or start)
-    if not is_simulation(site) and catalogue:
-        changes |= {"site.eruptions": [f"{catalogue.onsets[0]:%Y-%m-%dT%H:%MZ}"], "site.geysertimes": None}
+    if not is_simulation(site):  # the catalogue has been read already, and here only says where a timeline starts
+        first = [iso(catalogue.onsets[0])] if catalogue else None
+        changes |= {"site.eruptions": first, "site.geysertimes": None, "site.simulation": None}
     for _ in range(_READS):
         before = _endings(site)
         with _asking(config) as notes:

@@ -1,0 +1,286 @@
+"""Three weeks of a simulated geyser, with every fault and with kills, against a plain statement of what must happen.
+
+The monitor runs in a process of its own, on a made-up clock. Each fault has a stretch of passes, in a seeded order.
+"""
+
+import multiprocessing
+import os
+import resource
+import signal
+import socket
+import time
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from eruptcast.monitoring import deployed, monitor
+from eruptcast.monitoring.forecast_log import ForecastLog
+from eruptcast.monitoring.loop import announce_stop, guarded_pass, open_monitor
+from eruptcast.monitoring.outbox import Outbox
+from eruptcast.schema import compose_config
+from tests.support.live import (
+    DAY,
+    HOUR,
+    ISO,
+    LIVE,
+    OUTPUT,
+    ROW,
+    START,
+    STEP,
+    add_version,
+    other_model,
+    put,
+    recorded,
+    status,
+)
+from tests.support.services import GeyserTimesServer, entry
+from tests.support.trained import make_champion
+
+SEED = int(os.environ.get("SOAK_SEED", 0))
+EVERY, STALE_AFTER = 4 * HOUR, 2 * (STEP + ROW)
+FAULTS = [
+    *("dead logger", "late data", "torn line", "HTML for data", "late entry", "mistyped row", "emptied catalogue"),
+    *("future row", "GeyserTimes 503", "damaged challenger", "new champion", "hung MLflow", "full disk", "lost log"),
+    *("webhook down", "stop", "long silence"),
+]
+KILL_POINTS = {
+    "before the commit": (ForecastLog, "append"),
+    "before the page": (monitor, "write_status"),
+    "before the messages": (Outbox, "deliver"),
+    "before the CSV": (monitor, "update_csv"),
+    "inside the CSV": (monitor, "update_csv"),
+}
+
+
+def serve(pipe, folder, environment, overrides):
+    """A monitor that makes a pass at each time that it is sent."""
+    os.chdir(folder)
+    os.environ.update(environment)
+    if "MLFLOW_TRACKING_URI" in environment:
+        deployed.STORE_WAIT_S = 0.1
+    now, order = pipe.recv()
+    time.time = lambda: now.timestamp()
+    with open_monitor(compose_config(overrides), "geyser", lambda: now) as running:
+        for number in count():
+            now, order = pipe.recv() if number else (now, order)
+            if order in KILL_POINTS:
+                arm(order)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (0 if order == "full disk" else -1, -1))
+            run = guarded_pass(running)
+            if order == "stop":
+                announce_stop(running, run, KeyboardInterrupt())
+            pipe.send(run.standing.notes)
+
+
+def arm(point):
+    def die(*_, **__):
+        if point == "inside the CSV":
+            with (OUTPUT / "forecasts.csv").open("ab") as file:
+                file.write(b"champion,2000-0")
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    setattr(*KILL_POINTS[point], die)
+
+
+class Process:
+    def __init__(self):
+        self.context, self.child, self.setup = multiprocessing.get_context("forkserver"), None, None
+        self.context.set_forkserver_preload([__name__, "apprise", "scipy.stats"])
+
+    def make_pass(self, now, order, environment, overrides):
+        """The notes of the pass, or None if it was killed."""
+        if not self.child or self.setup != (environment, overrides):
+            self.kill()
+            (self.pipe, theirs), self.setup = self.context.Pipe(), (environment, overrides)
+            self.child = self.context.Process(target=serve, args=(theirs, Path.cwd(), *self.setup))
+            self.child.start()
+            theirs.close()
+        self.pipe.send((now, order))
+        assert self.pipe.poll(300), "the pass hangs"
+        try:
+            return self.pipe.recv()
+        except EOFError:
+            assert self.kill() == -signal.SIGKILL
+            return None
+
+    def kill(self):
+        if child := self.child:
+            child.kill()
+            child.join()
+            self.child = None
+            return child.exitcode
+        return None
+
+
+class Expected:
+    """The rows and messages that are due, from `predict` on all the data so far and from the documented rules."""
+
+    def __init__(self, model):
+        self.model, self.version, self.rows, self.titles = model, 1, [], []
+        self.alert, self.outage, self.knew = None, False, None
+
+    def after_pass(self, now, streams, end, catalogue, doubt):
+        """Returns the forecast that may be shown."""
+        last = max((row["time"] for row in self.rows if not row["revision"]), default=START - STEP)
+        table = self.model.predict(streams[: end - ROW], catalogue, since=min(last + STEP, end)).to_dict("records")
+        for row in table:
+            on_grid, knew = row["time"] == row["time"].floor(STEP), (self.version, catalogue.between(end=row["time"]))
+            knew = (knew[0], tuple(knew[1].onsets))
+            if on_grid and row["time"] > last:
+                self.add(row | {"revision": 0}, catalogue, doubt, knew)
+            elif row is table[-1] and knew != self.knew and now - end <= STALE_AFTER:
+                self.add(row | {"revision": self.rows[-1]["revision"] + 1}, catalogue, doubt, knew)
+        working = now - end <= STALE_AFTER and self.rows[-1]["status"] in ("ok", "degraded")
+        if working == self.outage:
+            self.outage = not working
+            self.titles.append("forecasts have resumed" if working else "no current forecast")
+        return self.rows[-1] if working else None
+
+    def add(self, row, catalogue, doubt, knew):
+        lacks = (row.get("reason") if row["status"] == "degraded" else None, doubt)
+        row |= {"version": self.version, "status": "degraded" if doubt and row["status"] == "ok" else row["status"]}
+        self.rows, self.knew = [*self.rows, row], knew
+        if row["alert"]:
+            self.titles += ["ALERT"] * (not self.alert)
+            self.alert = (row["time"], self.alert[1] if self.alert and any(lacks) else lacks)
+        elif self.alert and row["status"] in ("ok", "degraded"):
+            came_true = len(catalogue.between(self.alert[0], row["time"]))
+            if row["status"] == "ok" or came_true or lacks == self.alert[1]:
+                self.alert = None
+                self.titles.append("alert closed")
+
+
+def schedule(onsets):
+    """Each pass's time, its fault, its place in that fault's stretch, and where it is killed."""
+    rng, now, passes = np.random.default_rng(SEED), START, []
+    waiting, kills = [str(fault) for fault in rng.permutation(FAULTS)], list(KILL_POINTS)
+    waiting.remove("late entry")
+    waiting.insert(waiting.index("new champion"), waiting.pop(waiting.index("damaged challenger")))
+    late_entry = True
+    while waiting or late_entry or now < START + 21 * DAY:
+        passes.append((now, None, 0, None))
+        gaps = rng.integers(10, 25, 7) * ROW
+        if late_entry and len(onsets[(onsets > now) & (onsets < now + gaps[:4].sum())]):
+            fault, late_entry = "late entry", False
+        else:
+            fault = waiting.pop(0) if waiting else None
+        for place, gap in enumerate(gaps[:6]):
+            now += gap + DAY * (fault == "long silence" and place == 0)
+            kill = kills.pop(0) if kills and place == 5 and len(passes) > 20 * (len(KILL_POINTS) - len(kills)) else None
+            passes.append((now, fault if place < 4 else None, place, kill))
+        now += gaps[6]
+    assert not kills
+    return passes
+
+
+def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_the_expected_messages(live, webhook):
+    streams, truth, expected, process = live.streams.copy(), live.catalogue, Expected(live.model), Process()
+    text, end, known, told = {}, START, truth, expected.titles
+    lines = dict(zip(streams.index, streams.to_csv(date_format=ISO, header=False).splitlines(True), strict=True))
+    with ExitStack() as stack:
+        stack.callback(process.kill)
+        times = stack.enter_context(GeyserTimesServer())
+        silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        for now, fault, place, kill in schedule(truth.onsets):
+            first, order, doubt, noted = place == 0, None, None, None
+            environment = {name: os.environ[name] for name in ("ERUPTCAST_NOTIFY", "ERUPTCAST_CACHE")}
+            overrides = [*LIVE, f"monitor.every={EVERY // HOUR}h"]
+
+            if fault == "dead logger" or (fault == "torn line" and first):
+                lost = streams[end : now - ROW].index[: None if fault == "dead logger" else 1]
+                streams.loc[lost] = np.nan
+                lines |= dict.fromkeys(lost, "" if fault == "dead logger" else "2000-0\0\0,61.2,3\n")
+            if fault not in ("dead logger", "late data", "HTML for data"):
+                end = now
+            put("live.csv", "time,rsam,mf,hf,dsar\n" + "".join(lines[time] for time in streams[: end - ROW].index))
+            if fault == "HTML for data":
+                put("live.csv", "<html><body><h1>Down for maintenance</h1></body></html>\n")
+
+            frozen = fault in ("late entry", "emptied catalogue") or (fault == "GeyserTimes 503" and not first)
+            known = known if frozen else truth.between(end=now)
+            rows = list(known.onsets.strftime(ISO))
+            rows = {"emptied catalogue": [], "mistyped row": [rows[0], "2000-06-3x 1O:00", *rows[1:]]}.get(fault, rows)
+            put("eruptions.csv", "\n".join(["onset", *rows, *["2090-01-01T00:00:00Z"] * (fault == "future row"), ""]))
+
+            match fault:
+                case "torn line":
+                    noted = "live.csv"
+                case "HTML for data":
+                    noted = None if now - end > STALE_AFTER else "cannot be used"
+                case "mistyped row" | "emptied catalogue" | "future row":
+                    doubt = None if fault == "future row" else fault
+                    noted = {"mistyped row": "2000-06-3x", "emptied catalogue": "vanished", "future row": "2090"}[fault]
+                case "GeyserTimes 503":
+                    times.entries = [entry(str(onset)) for onset in known.onsets.strftime(ISO)]
+                    times.faults, doubt, noted = ([], None, None) if first else ([503], fault, "503")
+                    service = f"site.geysertimes={{geyser:Steamboat,service:'{times.url}',since:'2000-01-01'}}"
+                    overrides = [*overrides, "site.eruptions=null", service]
+                case "damaged challenger":
+                    if first:
+                        before = set(Path("mlruns").rglob("model.json"))
+                        add_version(other_model())
+                        (manifest,) = set(Path("mlruns").rglob("model.json")) - before
+                        text[manifest] = manifest.read_text()
+                    manifest.write_text(text[manifest][: 200 if place < 3 else None])
+                    noted = "Version 2 is damaged" if place < 3 else None
+                case "new champion" if first:
+                    make_champion("models:/geyser/2")
+                    expected.model, expected.version = other_model(), 2
+                case "hung MLflow":
+                    environment["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
+                    noted = "has not answered"
+                case "full disk" if place:
+                    order, noted = fault, "cannot be written"
+                case "lost log" if first:
+                    process.kill()
+                    (OUTPUT / "forecasts.db").unlink()
+                    told.append("the record was repaired")
+                case "stop" if place < 2:
+                    order = "stop" if first else None
+                    told += ["the monitor is running again"] * place
+                case "long silence" if first:
+                    process.kill()
+                    told.append("the monitor is running again")
+            webhook.refuses = lambda message, down=fault == "webhook down": down
+
+            current = expected.after_pass(now, streams, end, known, doubt)
+            catalogue_fault = fault in ("mistyped row", "emptied catalogue", "future row") and first
+            told += ["check the catalogue"] * (catalogue_fault or (fault == "GeyserTimes 503" and place == 2))
+            told += ["the record cannot be written"] * (order == "full disk" and place == 1)
+            told += ["the monitor has stopped"] * (order == "stop")
+
+            if kill:
+                assert process.make_pass(now, kill, environment, overrides) is None
+            notes, shown = process.make_pass(now, order, environment, overrides), status()
+            where = f"{now}, {fault}, {place}: {notes}"
+            assert not noted or any(noted in note for note in notes), where
+            assert fault == "webhook down" or webhook.titles == told, where
+            if order == "full disk":  # the page that was left goes out of date, as a dead monitor's does
+                assert pd.Timestamp(shown["expires_at"]) <= pd.Timestamp(shown["checked_at"]) + 3.1 * EVERY, where
+            elif order == "stop" or not current:
+                assert (shown["state"], shown["forecast"]) == ("no_forecast", None), where
+                assert bool(shown["alert_since"]) == bool(expected.alert), where
+            else:
+                row = shown["forecast"]
+                assert (row["time"], row["version"]) == (f"{current['time']:{ISO}}", expected.version), where
+                assert row["probability"] == pytest.approx(current["probability"], rel=1e-9), where
+                assert row["horizon"] == {1: "18h", 2: "6h"}[expected.version], where
+                assert shown["state"] == ("alert" if expected.alert else "no_alert"), where
+                assert now <= pd.Timestamp(shown["expires_at"]) <= end + STALE_AFTER, where
+            if order == "stop":
+                process.kill()
+
+    rows, columns = recorded("status != 'stale' AND role = 'champion'"), ["time", "revision", "version", "status"]
+    due = pd.DataFrame(expected.rows)
+    assert rows[columns].to_dict("records") == due[columns].to_dict("records")
+    np.testing.assert_allclose(rows["probability"], due["probability"], rtol=1e-9)
+    assert list(rows.query("revision == 0")["time"]) == list(pd.date_range(START, now, freq=STEP))
+    copy, everything = pd.read_csv(OUTPUT / "forecasts.csv", float_precision="round_trip"), recorded("1")
+    assert list(pd.to_datetime(copy["time"])) == list(everything["time"])
+    np.testing.assert_array_equal(copy["probability"], everything["probability"])
+    assert {"ALERT", "alert closed", "no current forecast", "forecasts have resumed"} < set(told)
+    assert due["revision"].any() and (everything["role"] == "challenger").any()
