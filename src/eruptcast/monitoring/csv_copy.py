@@ -51,7 +51,10 @@ def rows_only_in_csv(log: ForecastLog, path: Path, notes: list[str]) -> list[Row
         return []
     content = path.read_bytes()
     whole_lines = content[: content.rfind(b"\n") + 1]  # a kill or a full disk can cut the last line short
-    lines = list(csv.DictReader(io.StringIO(whole_lines.decode("utf-8-sig", "replace").replace("\0", ""))))
+    try:
+        lines = list(csv.DictReader(io.StringIO(whole_lines.decode("utf-8-sig", "replace"), newline="")))
+    except csv.Error:
+        lines = [{}]
     rows = [row for row in map(_parsed, lines) if row]
     if len(rows) < len(lines) or (content.strip() and not rows and not content.startswith(b"role,time,")):
         notes.append(f"{path.name} had lines that cannot be read, and is kept as {keep_aside(path).name}.")
@@ -70,15 +73,14 @@ def _written(log: ForecastLog, path: Path) -> tuple[int, list[str]] | None:
 
 
 def _lines(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_cell(row.get(name)) for name in columns] for row in rows)
-    return text.getvalue().encode()
+    return "".join(",".join(_cell(row.get(name, "")) for name in columns) + "\n" for row in rows).encode()
 
 
-def _cell(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and re.match(FORMULA_START, value) else value
+def _cell(value: Any) -> str:
+    if not isinstance(value, str):
+        return json.dumps(value)
+    text = f"'{value}" if re.match(FORMULA_START, value) else value
+    return '"{}"'.format(text.replace('"', '""')) if re.search(r'[,;"\t\r\n]', text) else text
 
 
 def _parsed(line: dict[Any, Any]) -> Row | None:

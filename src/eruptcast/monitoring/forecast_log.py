@@ -40,15 +40,16 @@ class ForecastLog:
         self.unsaved: str | None = None
         """Why the file cannot be written, for as long as the log is held in memory."""
         self._lock = threading.Lock()
-        self._connection = _connect(path)
-        try:
-            self._prepare()
-        except sqlite3.DatabaseError as error:
-            self.start_afresh(error)
+        self._connection, self._damaged = _connect(path), False
+        self.unless_damaged(self._prepare)
 
     def query(self, sql: str, *values: Any) -> list[Any]:
         """The result of a SELECT."""
-        return self._connection.execute(sql, values).fetchall()
+        try:
+            return self._connection.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            self._damaged |= _is_damage(error)
+            raise
 
     def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Do some work as one transaction: in the file if it can be written, and otherwise in memory."""
@@ -74,14 +75,21 @@ class ForecastLog:
             except sqlite3.OperationalError as error:
                 self.unsaved = str(error)
 
-    def start_afresh(self, error: sqlite3.DatabaseError) -> None:
-        """If ``error`` means that the file is damaged, keep it under another name and begin an empty one."""
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise error
+    def unless_damaged(self, work: Callable[[], T], restore: Callable[[], object] = lambda: None) -> T:
+        """Do some work. If it finds the file damaged, keep that aside, ``restore`` an empty log, and do it again."""
+        try:
+            result = work()
+            if not self._damaged:  # the work may have carried on past a read that failed
+                return result
+        except sqlite3.DatabaseError as error:
+            if not _is_damage(error):
+                raise
         self.close()
         keep_aside(self.path)
-        self._connection, self.unsaved = _connect(self.path), None
+        self._connection, self.unsaved, self._damaged = _connect(self.path), None, False
         self._prepare()
+        restore()
+        return work()
 
     def close(self) -> None:
         self._connection.close()
@@ -186,6 +194,10 @@ def open_log(folder: Path) -> Iterator[ForecastLog]:
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=_LOCKED_WAIT_S, check_same_thread=False)
+
+
+def _is_damage(error: sqlite3.DatabaseError) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def _unless_busy(status: int, _remaining: int, _total: int) -> None:

@@ -1,7 +1,6 @@
 """Start a monitor on its folder, keep it going, and say when it stops."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -42,12 +41,12 @@ def open_monitor(
         return pd.Timestamp(settings.now or pd.Timestamp.now("UTC")).floor("s")
 
     with open_log(folder) as record:
-        if (held := record.state().name or name) != name:
+        if (held := record.unless_damaged(record.state).name or name) != name:
             raise UserError(f"{folder} holds the record of {held}, not of {name}. Choose another output.")
         monitor = Monitor(
             config, name, folder, record, deployment, Outbox(record, recipients), clock or present, heartbeat
         )
-        _restore(monitor)
+        record.unless_damaged(lambda: _restore(monitor))
         yield monitor
         record.save()
 
@@ -94,12 +93,7 @@ def run_forever(monitor: Monitor) -> None:
 
 def guarded_pass(monitor: Monitor) -> Pass:
     """A pass that, if it finds the log damaged, rebuilds it and starts again."""
-    try:
-        return monitor.one_pass()
-    except sqlite3.DatabaseError as error:
-        monitor.log.start_afresh(error)
-    _restore(monitor)
-    return monitor.one_pass()
+    return monitor.log.unless_damaged(monitor.one_pass, restore=lambda: _restore(monitor))
 
 
 def announce_stop(monitor: Monitor, last: Pass, error: BaseException) -> None:
