@@ -76,7 +76,7 @@ def test_each_state_looks_different_and_the_overview_puts_alerts_first(live, pho
     live.at(opened, "output=monitor/a")
     live.at(closed, "output=monitor/a")
     live.once("output=monitor/replay", f"monitor.now={closed:{ISO}}")
-    live.write_streams(closed - DAY)
+    live.write_streams(opened - STEP)
     live.once("output=monitor/b")
     looks = {}
     for name, now in (("z", opened), ("a", closed), ("b", closed), ("replay", pd.Timestamp.now("UTC"))):
