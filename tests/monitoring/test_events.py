@@ -17,8 +17,8 @@ TIMES = pd.date_range("2020-01-01", periods=30, freq="h", tz="UTC", unit="ns")
 MARKS = {
     "A": {"status": "ok", "alert": True, "probability": 0.5},
     ".": {"status": "ok", "alert": False, "probability": 0.1},
-    "D": {"status": "degraded", "alert": True, "probability": 0.5, "reason": "mf is missing"},
-    "d": {"status": "degraded", "alert": False, "probability": 0.1, "reason": "mf is missing"},
+    "D": {"status": "degraded", "alert": True, "probability": 0.5, "reason": "mf is missing."},
+    "d": {"status": "degraded", "alert": False, "probability": 0.1, "reason": "mf is missing."},
     "g": {"status": "degraded", "alert": False, "probability": 0.1, "reason": "mf and hf are missing"},
     "x": {"status": "low_coverage", "alert": False},
     "E": {"status": "erupting", "alert": False},
@@ -82,7 +82,7 @@ def test_a_message_gives_each_horizon_the_span_and_what_is_missing():
         "Chance of an eruption by 2020-01-03 00:00 UTC (within 2 days): over 99.9%.",
         "Next onset: around 2020-01-01 06:00 UTC.",
         "90% chance between 2020-01-01 01:00 UTC and 2020-01-01 20:00 UTC.",
-        "This forecast is degraded: mf is missing.",
+        "This forecast is degraded. mf is missing.",
         "Issued for 2020-01-01 00:00 UTC by version 4.",
     ]
 

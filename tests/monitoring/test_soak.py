@@ -169,7 +169,7 @@ def schedule(onsets):
         else:
             fault = waiting.pop(0) if waiting else None
         for place, gap in enumerate(gaps[:6]):
-            now += gap + DAY * (fault == "long silence" and place == 0)
+            now += gap + DAY * int(fault == "long silence" and place == 0)
             kill = kills.pop(0) if kills and place == 5 and len(passes) > 20 * (len(KILL_POINTS) - len(kills)) else None
             passes.append((now, fault if place < 4 else None, place, kill))
         now += gaps[6]

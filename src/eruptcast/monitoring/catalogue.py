@@ -12,8 +12,8 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import time_index
 from eruptcast.monitoring.events import times_words
 
-UNREADABLE = "the catalogue cannot be read in full"
-SHORTENED = "the catalogue has lost its latest eruptions"
+UNREADABLE = "The catalogue cannot be read in full."
+SHORTENED = "The catalogue has lost its latest eruptions."
 _CORRECTION = timedelta(minutes=15)
 """A row that moves by no more than this has been corrected, and has not vanished."""
 
@@ -49,6 +49,7 @@ class CatalogueReading:
     faults: list[str] = field(default_factory=list)
     """Rows that were set aside, or why there is no catalogue."""
     credit: str | None = None
+    simulated: bool = False
 
 
 class KnownCatalogue(BaseModel):
@@ -56,6 +57,7 @@ class KnownCatalogue(BaseModel):
 
     stored: StoredCatalogue | None = None
     credit: str | None = None
+    simulated: bool = False
     doubt: str | None = None
     """Why a forecast that rests on these eruptions is degraded."""
     faults: list[str] = []
@@ -94,7 +96,7 @@ class KnownCatalogue(BaseModel):
                     self.doubt = self.doubt or SHORTENED
             else:
                 withdrawn = f"{named} They are no longer used."
-        self.stored, self.credit = StoredCatalogue.of(known), reading.credit
+        self.stored, self.credit, self.simulated = StoredCatalogue.of(known), reading.credit, reading.simulated
         return withdrawn
 
 

@@ -47,7 +47,7 @@ class Champion:
             self._last_good = {deployed.key: read_growing_feed(model, self.config, catalogue, start, now)}
         if streams := self._last_good.get(deployed.key):
             replay = self.config.monitor.now is not None
-            issuer = Issuer(CHAMPION, deployed, streams, catalogue, state.catalogue.doubt, now, replay)
+            issuer = Issuer(CHAMPION, deployed, streams, state.catalogue, now, replay)
             with noting(failures, "The record cannot be used."):
                 return self._issue(issuer, state, pd.Timestamp(since or issuer.last_due)), streams
         return [], None
@@ -59,7 +59,7 @@ class Champion:
         feed = Feed(
             end=streams.end,
             stale_after=self.config.monitor.stale_after or usual,
-            simulated=streams.simulated,
+            simulated=streams.simulated or state.catalogue.simulated or bool(model.about.get("simulated")),
             traces=traces(streams.table, model.stream_names, streams.interval, STEPS_SHOWN * model.scales.step),
             set_aside=streams.set_aside,
         )
@@ -85,9 +85,8 @@ class Champion:
 
 def reading_start(deployed: Deployed, catalogue: Catalogue | None, since: pd.Timestamp, steps: int = 0) -> pd.Timestamp:
     """Where to start reading, for forecasts from the one before ``since`` on, and to see ``steps`` steps back."""
-    model = deployed.model
-    needed = model.history_start(catalogue, since - model.scales.step) - model.scales.step
-    return min(needed, since - steps * model.scales.step).floor(model.scales.step)
+    step = deployed.step
+    return min(deployed.model.history_start(catalogue, since - step) - step, since - steps * step).floor(step)
 
 
 def current_forecast(state: State, now: pd.Timestamp, failures: list[str]) -> tuple[Row | None, str | None]:
@@ -104,7 +103,7 @@ def current_forecast(state: State, now: pd.Timestamp, failures: list[str]) -> tu
     elif latest.row["status"] in (*WITH_PROBABILITY, ERUPTING):
         return latest.row, None
     else:
-        return latest.row, f"The model gives no forecast for {utc_words(latest.row['time'])}: {why_not_ok(latest.row)}"
+        return latest.row, f"The model gives no forecast for {utc_words(latest.row['time'])}. {why_not_ok(latest.row)}"
     return None, " ".join([problem, *failures])
 
 

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from eruptcast.errors import UserError
@@ -31,6 +32,11 @@ class Deployed:
     run_id: str
     folder: Path
     model: Model
+
+    @property
+    def step(self) -> timedelta:
+        """The time between its regular forecasts."""
+        return self.model.scales.step
 
     @property
     def key(self) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import math
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,19 @@ import pandas as pd
 from eruptcast.config.base import format_duration
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.forecasting.kinds import Model
-from eruptcast.forecasting.table import DEGRADED, ERUPTING, OK
+from eruptcast.forecasting.table import DEGRADED, WITH_PROBABILITY
+from eruptcast.monitoring.catalogue import KnownCatalogue
 from eruptcast.monitoring.deployed import Deployed
 from eruptcast.monitoring.feed import Streams
 from eruptcast.monitoring.rows import Row, as_row
 
 
 def delays(model: Model) -> tuple[timedelta, timedelta]:
-    """How late the model takes rows, and onsets, to become known."""
-    conditions = model.conditions
-    return conditions.delay or timedelta(0), conditions.catalogue_delay or timedelta(0)
+    """How late the model takes rows, and onsets, to become known, in whole rows."""
+    conditions, row = model.conditions, model.scales.interval
+    given = (conditions.delay if model.stream_names else None, conditions.catalogue_delay)
+    streams, onsets = (pd.Timedelta(delay or 0).ceil(row).to_pytimedelta() for delay in given)
+    return streams, onsets
 
 
 def basis(model: Model, catalogue: Catalogue | None, time: pd.Timestamp) -> str:
@@ -45,9 +49,7 @@ class Issuer:
     role: str
     deployed: Deployed
     streams: Streams
-    catalogue: Catalogue | None
-    doubt: str | None
-    """What is wrong with the catalogue. It degrades the forecasts of a model that uses one."""
+    known: KnownCatalogue
     now: pd.Timestamp
     replay: bool
 
@@ -55,23 +57,26 @@ class Issuer:
     def model(self) -> Model:
         return self.deployed.model
 
+    @cached_property
+    def catalogue(self) -> Catalogue | None:
+        return self.known.catalogue
+
     @property
     def reach(self) -> pd.Timestamp:
         """The latest issue time that the data allows and that has come."""
-        delay = delays(self.model)[0]
-        return min(self.streams.end, (self.now - delay).floor(self.streams.interval)) + delay
+        return min(self.streams.end + delays(self.model)[0], self.now).floor(self.model.scales.interval)
 
     @property
     def last_due(self) -> pd.Timestamp:
         """The same, on the model's grid of issue times."""
-        return min(self.streams.end + delays(self.model)[0], self.now).floor(self.model.scales.step)
+        return self.reach.floor(self.deployed.step)
 
     def regular(self, since: pd.Timestamp) -> list[Row]:
         """The forecasts on the grid, from ``since`` to the last whose time has come."""
         if since > self.last_due:
             return []
         table = self.model.predict(self.streams.table, self.catalogue, since=since)
-        on_grid = table["time"] == table["time"].dt.floor(self.model.scales.step)
+        on_grid = table["time"] == table["time"].dt.floor(self.deployed.step)
         return self._rows(table[on_grid & table["time"].between(since, self.last_due)])
 
     def at(self, time: pd.Timestamp) -> Row:
@@ -88,7 +93,7 @@ class Issuer:
 
     def drivers(self, time: pd.Timestamp) -> list[dict[str, Any]]:
         """What drives the forecast of ``time``, and not a later one."""
-        found = self.model.explain(self._known(time), self.catalogue)  # type: ignore[attr-defined]
+        found = self.model.explain(self._known(time), self.catalogue)
         return [as_row(driver) for driver in found.to_dict("records")]
 
     def stamps(self) -> Row:
@@ -97,23 +102,16 @@ class Issuer:
         stamps = {"role": self.role, "issued_at": self.now, "data_age_s": age, "version": self.deployed.version}
         if outlook := self.model.outlook:
             stamps |= outlook._asdict() | {"horizon": format_duration(outlook.horizon)}
-        simulated = self.streams.simulated or self.model.about.get("simulated")
+        simulated = self.streams.simulated or self.known.simulated or self.model.about.get("simulated")
         return as_row(stamps | {"revision": 0, "replay": self.replay, "simulated": True if simulated else None})
 
     def _known(self, time: pd.Timestamp) -> pd.DataFrame:
         return self.streams.until(time - delays(self.model)[0])
 
     def _rows(self, table: pd.DataFrame) -> list[Row]:
-        stamps, rows = self.stamps(), []
-        erupting = np.zeros(len(table), bool)
-        if self.catalogue is not None and self.model.outlook:
-            erupting = self.catalogue.erupting(pd.DatetimeIndex(table["time"]))
-        for values, in_eruption in zip(table.to_dict("records"), erupting, strict=True):
-            row = stamps | as_row(values)
-            if in_eruption and row["status"] != ERUPTING:
-                row = {name: x for name, x in row.items() if not name.startswith(("probability", "onset_", "score"))}
-                row |= {"status": ERUPTING, "reason": "an eruption is under way", "alert": False}
-            elif self.doubt and self.model.uses_history and row["status"] in (OK, DEGRADED):
-                row |= {"status": DEGRADED, "reason": "; ".join(filter(None, [row.get("reason"), self.doubt]))}
-            rows.append(row)
+        stamps, doubt = self.stamps(), self.known.doubt if self.model.uses_history else None
+        rows = [stamps | as_row(values) for values in table.to_dict("records")]
+        for row in rows:
+            if doubt and row["status"] in WITH_PROBABILITY:
+                row |= {"status": DEGRADED, "reason": f"{row.get('reason', '')} {doubt}".strip()}
         return rows

@@ -74,7 +74,6 @@ def run_forever(monitor: Monitor) -> None:
                     raise
                 log.warning("A pass failed, and the next will make up for it. %s", cause_words(error))
             else:
-                logging.getLogger("eruptcast.data").setLevel(logging.WARNING)  # how each file is read is said once
                 for note in _notes(last):
                     if note not in said:
                         log.warning(note)
@@ -87,8 +86,6 @@ def run_forever(monitor: Monitor) -> None:
             with suppress(Exception):
                 announce_stop(monitor, last, error)
         raise
-    finally:
-        logging.getLogger("eruptcast.data").setLevel(logging.NOTSET)
 
 
 def guarded_pass(monitor: Monitor) -> Pass:

@@ -135,18 +135,11 @@ class Monitor:
         forecast, problem = current_forecast(state, now, run.failures)
         if forecast is None:
             age = state.feed and (now - state.feed.end).total_seconds()
-            stale = {
-                "role": CHAMPION,
-                "time": now.floor(champion.model.scales.step),
-                "issued_at": now,
-                "data_age_s": age,
-            }
+            stale = {"role": CHAMPION, "time": now.floor(champion.step), "issued_at": now, "data_age_s": age}
             stale |= {"version": champion.version, "status": STALE, "alert": False, "reason": problem}
             run.rows.append(as_row(stale | {"replay": self.replay}))
         if not self.replay:
-            run.events[:0] = state.liveness.see_pass(
-                now, settings, champion.model.scales.step, state.watch.alert_words()
-            )
+            run.events[:0] = state.liveness.see_pass(now, settings, champion.step, state.watch.alert_words())
         run.events += state.watch.see_outage(forecast, problem, now)
         run.events += fault_notices(state, self.config, now)
         run.n_added = self.log.append(run.rows, run.events, list(self.outbox.recipients), state)
@@ -172,12 +165,12 @@ class Monitor:
             since = pd.Timestamp(times[0])
         else:
             return []
-        if run.failures or since.ceil(challenger.model.scales.step) > run.now:
+        if run.failures or since.ceil(challenger.step) > run.now:
             return []
         known, catalogue = run.state.catalogue, run.state.catalogue.catalogue
         start = reading_start(challenger, catalogue, since)
         streams = read_growing_feed(challenger.model, self.config, catalogue, start, run.now)
-        return Issuer(CHALLENGER, challenger, streams, catalogue, known.doubt, run.now, self.replay).regular(since)
+        return Issuer(CHALLENGER, challenger, streams, known, run.now, self.replay).regular(since)
 
     def _show(self, run: Pass, *, unless_unchanged: bool = False) -> None:
         state, known = run.state, run.state.catalogue
@@ -215,9 +208,7 @@ class Monitor:
 
 def _clock_changes(champion: Deployed, streams: Streams, now: pd.Timestamp) -> Iterator[pd.Timestamp]:
     """The next times at which the clock alone could change what unchanged files give."""
-    step, delay = champion.model.scales.step, delays(champion.model)[0]
+    step, delay = champion.step, delays(champion.model)[0]
     yield now.floor(step) + step
     if now < streams.end + streams.interval + delay:  # the file may hold rows whose time has not come
-        yield min(now.floor(streams.interval), (now - delay).floor(streams.interval) + delay) + streams.interval
-    if streams.unfinished:
-        yield now
+        yield now.floor(streams.interval) + streams.interval

@@ -60,12 +60,8 @@ def drift_span(outlook: Outlook) -> timedelta:
 
 def sample_features(model: Model, streams: pd.DataFrame, span: timedelta | None = None) -> pd.DataFrame:
     """The model's leading features, at up to some hundreds of issue times in the last ``span`` of the streams."""
-    first, last = streams.index[0], streams.index[-1]
-    times = pd.date_range(
-        max(first, last - span if span else first).ceil(model.scales.step), last, freq=model.scales.step, unit="ns"
-    )
-    if not hasattr(model, "watched_features"):
-        return pd.DataFrame()
+    first, last, step = streams.index[0], streams.index[-1], model.scales.step
+    times = pd.date_range(max(first, last - span if span else first).ceil(step), last, freq=step, unit="ns")
     return model.watched_features(streams, times[:: max(1, len(times) // _MOST_WINDOWS)])
 
 

@@ -73,7 +73,7 @@ def _listed_site(folder: Path) -> dict[str, Any] | None:
 
 
 def _charts(standing: Standing, log: ForecastLog) -> dict[str, Any] | None:
-    feed, latest, step = standing.state.feed, standing.state.latest, standing.roles[CHAMPION].model.scales.step
+    feed, latest, step = standing.state.feed, standing.state.latest, standing.roles[CHAMPION].step
     if not feed or not latest:
         return None
     end = min(standing.now.to_pydatetime() + step, feed.end + chart.STEPS_SHOWN // 4 * step)

@@ -55,8 +55,7 @@ def percent(probability: float) -> str:
 
 def why_not_ok(row: Row) -> str:
     """The reason for a row's status, as a sentence."""
-    reason = str(row.get("reason") or f"its status is {row['status']}").rstrip(".")
-    return f"{reason}."
+    return str(row.get("reason") or f"Its status is {row['status']}.")
 
 
 def forecast_words(row: Row) -> str:
@@ -77,5 +76,5 @@ def forecast_words(row: Row) -> str:
         likeness = "unlike anything" if row["alert"] else "like that"
         sentences.append(f"The regime is {row['regime']}, and the signal is {likeness} in training.")
     if row["status"] == DEGRADED:
-        sentences.append(f"This forecast is degraded: {why_not_ok(row)}")
+        sentences.append(f"This forecast is degraded. {why_not_ok(row)}")
     return "\n".join([*sentences, f"Issued for {utc_words(time)} by version {row['version']}."])
