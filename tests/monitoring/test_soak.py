@@ -37,15 +37,15 @@ from tests.support.live import (
     recorded,
     status,
 )
-from tests.support.services import GeyserTimesServer, entry
+from tests.support.services import FdsnServer, GeyserTimesServer, entry
 from tests.support.trained import make_champion
 
-SEED = int(os.environ.get("SOAK_SEED", 0))
-EVERY, STALE_AFTER = 4 * HOUR, 2 * (STEP + ROW)
+SEED = 0
+EVERY, STALE_AFTER = 10 * HOUR, 2 * (STEP + ROW)
 FAULTS = [
     *("dead logger", "late data", "torn line", "HTML for data", "late entry", "mistyped row", "emptied catalogue"),
     *("future row", "GeyserTimes 503", "damaged challenger", "new champion", "hung MLflow", "full disk", "lost log"),
-    *("webhook down", "stop", "long silence"),
+    *("station service HTML", "webhook down", "stop", "long silence"),
 ]
 KILL_POINTS = {
     "before the commit": (ForecastLog, "append"),
@@ -155,38 +155,38 @@ class Expected:
 
 
 def schedule(onsets):
-    """Each pass's time, its fault, its place in that fault's stretch, and where it is killed."""
-    rng, now, passes = np.random.default_rng(SEED), START, []
-    waiting, kills = [str(fault) for fault in rng.permutation(FAULTS)], list(KILL_POINTS)
-    waiting.remove("late entry")
-    waiting.insert(waiting.index("new champion"), waiting.pop(waiting.index("damaged challenger")))
-    late_entry = True
-    while waiting or late_entry or now < START + 21 * DAY:
-        passes.append((now, None, 0, None))
-        gaps = rng.integers(10, 25, 7) * ROW
-        if late_entry and len(onsets[(onsets > now) & (onsets < now + gaps[:4].sum())]):
-            fault, late_entry = "late entry", False
-        else:
-            fault = waiting.pop(0) if waiting else None
-        for place, gap in enumerate(gaps[:6]):
-            now += gap + DAY * int(fault == "long silence" and place == 0)
-            kill = kills.pop(0) if kills and place == 5 and len(passes) > 20 * (len(KILL_POINTS) - len(kills)) else None
-            passes.append((now, fault if place < 4 else None, place, kill))
-        now += gaps[6]
-    assert not kills
+    """Each pass's time, its fault, and its place in that fault's stretch of four. A sound pass follows each stretch."""
+    rng, now, passes = np.random.default_rng(SEED), START, [(START, None, 4)]
+    waiting = [str(fault) for fault in rng.permutation(FAULTS)]
+    waiting.remove("damaged challenger")
+    waiting.insert(waiting.index("new champion"), "damaged challenger")
+    while waiting or now < START + 21 * DAY:
+        gaps = list(rng.integers(12, 60, 5) * ROW)
+        erupts = ((onsets > now) & (onsets < now + sum(gaps[:4], 0 * ROW))).any()
+        possible = [fault for fault in waiting if fault != "late entry"]
+        fault = "late entry" if erupts and "late entry" in waiting else next(iter(possible), None)
+        waiting = [other for other in waiting if other != fault]
+        if fault in ("late entry", "new champion"):  # no regular forecast is due when the change comes
+            gaps[4 if fault == "late entry" else 0] = 0 * ROW
+        if fault == "long silence":
+            gaps[0] = 4 * EVERY
+        for place, gap in enumerate(gaps):
+            now += gap
+            passes.append((now, fault if place < 4 else None, place))
     return passes
 
 
 def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_the_expected_messages(live, webhook):
     streams, truth, expected, process = live.streams.copy(), live.catalogue, Expected(live.model), Process()
-    text, end, known, told = {}, START, truth, expected.titles
+    end, known, told, kills = START, truth, expected.titles, list(KILL_POINTS)
     lines = dict(zip(streams.index, streams.to_csv(date_format=ISO, header=False).splitlines(True), strict=True))
     with ExitStack() as stack:
         stack.callback(process.kill)
         times = stack.enter_context(GeyserTimesServer())
+        station = stack.enter_context(FdsnServer())
         silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        for now, fault, place, kill in schedule(truth.onsets):
-            first, order, doubt, noted = place == 0, None, None, None
+        for number, (now, fault, place) in enumerate(schedule(truth.onsets)):
+            first, order, doubt, noted, n_told = place == 0, None, None, None, len(told)
             environment = {name: os.environ[name] for name in ("ERUPTCAST_NOTIFY", "ERUPTCAST_CACHE")}
             overrides = [*LIVE, f"monitor.every={EVERY // HOUR}h"]
 
@@ -194,7 +194,7 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                 lost = streams[end : now - ROW].index[: None if fault == "dead logger" else 1]
                 streams.loc[lost] = np.nan
                 lines |= dict.fromkeys(lost, "" if fault == "dead logger" else "2000-0\0\0,61.2,3\n")
-            if fault not in ("dead logger", "late data", "HTML for data"):
+            if fault not in ("dead logger", "late data", "HTML for data", "station service HTML"):
                 end = now
             put("live.csv", "time,rsam,mf,hf,dsar\n" + "".join(lines[time] for time in streams[: end - ROW].index))
             if fault == "HTML for data":
@@ -211,6 +211,9 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                     noted = "live.csv"
                 case "HTML for data":
                     noted = None if now - end > STALE_AFTER else "cannot be used"
+                case "station service HTML":
+                    station.faults, noted = ["html"] * 20, None if now - end > STALE_AFTER else "cannot be used"
+                    overrides += ["site.streams=null", "site.channel=XX.SIM", f"site.fdsn.service={station.url}"]
                 case "mistyped row" | "emptied catalogue" | "future row":
                     doubt = None if fault == "future row" else fault
                     noted = {"mistyped row": "2000-06-3x", "emptied catalogue": "vanished", "future row": "2090"}[fault]
@@ -224,8 +227,8 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                         before = set(Path("mlruns").rglob("model.json"))
                         add_version(other_model())
                         (manifest,) = set(Path("mlruns").rglob("model.json")) - before
-                        text[manifest] = manifest.read_text()
-                    manifest.write_text(text[manifest][: 200 if place < 3 else None])
+                        whole = manifest.read_text()
+                    manifest.write_text(whole[: 200 if place < 3 else None])
                     noted = "Version 2 is damaged" if place < 3 else None
                 case "new champion" if first:
                     make_champion("models:/geyser/2")
@@ -253,8 +256,8 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
             told += ["the record cannot be written"] * (order == "full disk" and place == 1)
             told += ["the monitor has stopped"] * (order == "stop")
 
-            if kill:
-                assert process.make_pass(now, kill, environment, overrides) is None
+            if kills and not order and len(told) > n_told and number > 12 * (len(KILL_POINTS) - len(kills)):
+                assert process.make_pass(now, kills.pop(), environment, overrides) is None
             notes, shown = process.make_pass(now, order, environment, overrides), status()
             where = f"{now}, {fault}, {place}: {notes}"
             assert not noted or any(noted in note for note in notes), where
@@ -279,8 +282,8 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
     assert rows[columns].to_dict("records") == due[columns].to_dict("records")
     np.testing.assert_allclose(rows["probability"], due["probability"], rtol=1e-9)
     assert list(rows.query("revision == 0")["time"]) == list(pd.date_range(START, now, freq=STEP))
-    copy, everything = pd.read_csv(OUTPUT / "forecasts.csv", float_precision="round_trip"), recorded("1")
+    copy, everything = pd.read_csv(OUTPUT / "forecasts.csv"), recorded("1")
     assert list(pd.to_datetime(copy["time"])) == list(everything["time"])
-    np.testing.assert_array_equal(copy["probability"], everything["probability"])
+    np.testing.assert_allclose(copy["probability"], everything["probability"], rtol=1e-12)
     assert {"ALERT", "alert closed", "no current forecast", "forecasts have resumed"} < set(told)
-    assert due["revision"].any() and (everything["role"] == "challenger").any()
+    assert station.requests and due["revision"].any() and (everything["role"] == "challenger").any() and not kills

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
@@ -14,7 +13,7 @@ from eruptcast.monitoring.rows import Row
 
 STEPS_SHOWN = 168
 WIDTH, HEIGHT = 1000, 100
-_MOST_STREAMS, _MOST_POINTS = 6, 336
+_MOST_STREAMS, _MOST_POINTS, _MARGIN = 6, 336, 3
 
 
 class Trace(BaseModel):
@@ -125,7 +124,8 @@ def _spans(rows: Sequence[Row], axis: Axis, step: timedelta) -> list[tuple[float
 
 
 def _y(value: float, low: float, high: float) -> float:
-    return round(float(np.interp(value, [low, high], [HEIGHT - 3, 3])) if high > low else HEIGHT / 2, 1)
+    share = (value - low) / (high - low) if high > low else 0.5
+    return round(HEIGHT - _MARGIN - share * (HEIGHT - 2 * _MARGIN), 1)
 
 
 def _line(pieces: Sequence[Piece], low: float, high: float) -> str:

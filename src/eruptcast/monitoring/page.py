@@ -57,6 +57,8 @@ def driver_words(driver: dict[str, Any]) -> str:
     effect, unit = driver["effect"], driver["unit"]
     if unit == "log odds":
         return f"{'raises' if effect > 0 else 'lowers'} the odds by a factor of {math.exp(min(abs(effect), 14)):,.1f}"
+    if unit == "probability":
+        return f"{'raises' if effect > 0 else 'lowers'} the chance by {100 * abs(effect):.1f} points"
     if unit == "share of votes":
         return f"turns {abs(effect):.0%} of the votes {'towards' if effect > 0 else 'away from'} an eruption"
     if unit == "training ranges beyond":
