@@ -19,7 +19,6 @@ def test_the_mark_that_shows_first_is_learnt():
     signature = fit({1: noise(), 3: noise(1) + 20 * (HOURS == 1), 10: noise(2) + 50 * (HOURS == 8)})
     assert (signature.width, signature.share, signature.settling_hours) == (3, 1, 5)
     assert 4 < signature.threshold < 15
-    assert signature.shown_at(np.array([0, 20, 0, 20]), np.arange(4))[1:].tolist() == [1, 1, 3]
 
 
 def test_a_mark_that_few_eruptions_have_or_that_intrusions_share_is_no_signature():

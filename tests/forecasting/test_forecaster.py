@@ -80,7 +80,7 @@ def test_the_last_row_is_issued_at_the_end_of_the_data():
         (lambda streams: streams[-30:], "short_history"),
         (lambda streams: streams * 1e4, "out_of_range"),
         (lambda streams: streams / 1e4, "out_of_range"),
-        (lambda streams: streams.assign(mf=35.0), "out_of_range"),
+        (lambda streams: streams.assign(mf=35.0), "stuck"),
         (lambda streams: streams.assign(hf=streams["hf"][:-40]), "low_coverage"),
     ],
 )

@@ -88,9 +88,14 @@ class Cycles:
         return {name: values[self._entries] for name, values in columns.items()}
 
     @cached_property
+    def ends(self) -> np.ndarray:
+        """When each onset's eruption ended: at the onset, if no end is given."""
+        return np.maximum(self.onsets, nanoseconds(self.catalogue.ends)[self._entries])
+
+    @cached_property
     def facts_known_at(self) -> np.ndarray:
-        """When each onset's facts became known: at its eruption's end, or with the onset if no end is given."""
-        return np.maximum(self.onsets, nanoseconds(self.catalogue.ends)[self._entries]) + self.delay
+        """When each onset's facts became known: at its eruption's end."""
+        return self.ends + self.delay
 
     def previous(self, name: str, times: np.ndarray) -> np.ndarray:
         """A fact of the last eruption before each time; NaN until it was known."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from operator import itemgetter
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import stdtrit
 
 from eruptcast.config.base import Settings
+from eruptcast.forecasting.stream_measures import MarkKind
 
-MarkKind = Literal["rise", "fall", "peak"]
 Mark = tuple[str, int, MarkKind]
 """A stream, a width in rows, and a kind; see `stream_measures.measure_marks`."""
 
@@ -78,10 +78,6 @@ class EruptionSignature(Settings):
         # Of those that are about as reliable as the best: the first to show, and then the clearest.
         best = max((item.share for _, item in found), default=1.0)
         return next((item for _, item in sorted(found, key=itemgetter(0)) if item.share >= best - 0.05), None)
-
-    def shown_at(self, sizes: np.ndarray, times: np.ndarray) -> np.ndarray:
-        """For each of some consecutive issue times, the last at which the mark showed; else the least integer."""
-        return np.maximum.accumulate(np.where(sizes > self.threshold, times, np.iinfo(np.int64).min))
 
 
 def overdue_limit(reposes: np.ndarray) -> float | None:

@@ -13,16 +13,17 @@ from eruptcast.feature_extraction.preprocessing import Preparation
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.forecasting.alerting import AlertRule
 from eruptcast.forecasting.calibration import Isotonic, smoothing_memory
+from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.consensus.voter import Voter
 from eruptcast.forecasting.encoding import load_arrays, load_forest
+from eruptcast.forecasting.eruption_signature import overdue_limit
 from eruptcast.forecasting.expert import Expert
 from eruptcast.forecasting.experts.consensus import Consensus
 from eruptcast.forecasting.experts.renewal import Frechet, Renewal
 from eruptcast.forecasting.experts.stack import Stack, StackWeights
 from eruptcast.forecasting.memory import TrainingHistory
 from eruptcast.forecasting.predictor import Predictor, memoryless
-from eruptcast.forecasting.status import Checks
-from eruptcast.forecasting.training_range import TrainingRange
+from eruptcast.forecasting.training_range import Format1Range
 
 _REGIME_FEATURES = "eruptcast.studies.regimes.provider:RegimeFeatures"
 _TEMPLATE = "eruptcast.studies.templates.template:Template"
@@ -36,10 +37,10 @@ def read_preparation(stored: dict[str, Any]) -> Preparation:
 
 
 def read_checks(familiar: dict[str, Any] | None, memory: TrainingHistory | None = None) -> Checks:
-    """The range of the streams, and the longest repose that the model remembers."""
+    """The range of the streams, and a limit from the reposes that the model remembers."""
     onsets = (memory.catalogue if memory else Catalogue.of([])).onsets
-    longest = (onsets[1:] - onsets[:-1]).max() / timedelta(hours=1) if len(onsets) > 1 else None
-    return Checks(training_range=familiar and TrainingRange(**familiar), longest_repose_hours=longest)
+    limit = overdue_limit(((onsets[1:] - onsets[:-1]) / timedelta(hours=1)).to_numpy())
+    return Checks(training_range=familiar and Format1Range(**familiar), repose_limit_hours=limit)
 
 
 def read_memory(folder: Path, trained_until: str) -> TrainingHistory:

@@ -13,10 +13,11 @@ from eruptcast.errors import UserError
 from eruptcast.feature_extraction.cycle import OF_ONSETS_ALONE
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.feature_extraction.windows import cut_windows
+from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.cycles import span
 from eruptcast.forecasting.history import History
 from eruptcast.forecasting.needs import Needs
-from eruptcast.forecasting.status import Checks, Faults, find_faults
+from eruptcast.forecasting.status import Faults, find_faults
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,12 +15,12 @@ from eruptcast.feature_extraction.cycle import CYCLES_READ
 from eruptcast.feature_extraction.scales import HOUR, Scales
 from eruptcast.forecasting import curves
 from eruptcast.forecasting.alerting import AlertRule
+from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.cycles import span
 from eruptcast.forecasting.expert import Driver, Expert, fit_with, predict_with
 from eruptcast.forecasting.folds import age_in_cycles, eruptions_in, next_eruption
 from eruptcast.forecasting.history import History
 from eruptcast.forecasting.inputs import Inputs
-from eruptcast.forecasting.status import Checks
 from eruptcast.forecasting.table import QUANTILES, WITH_PROBABILITY
 
 _ALERT_HALF_LIFE_CYCLES, _ALERT_CYCLES = 6, 40
@@ -131,7 +131,7 @@ def fit_predictor(template: Expert, inputs: Inputs, labels: np.ndarray, settings
         hold=scales.horizon,
     )
     parameters = describe_training(inputs, labels, alerts, settings)
-    checks = Checks.fit(inputs.history, inputs.rows, expert.facts)
+    checks = Checks.fit(inputs.history, inputs.rows, expert.needs, expert.facts)
     count = len(eruptions_in(inputs[usable], labels[usable]))
     return Predictor(expert, parameters.model_copy(update={"checks": checks, "n_eruptions": count}))
 

@@ -1,86 +1,22 @@
 """Whether a forecast has all its inputs, and if not, what it lacks."""
 
 from dataclasses import dataclass
-from datetime import timedelta
-from enum import IntEnum
-from typing import Self
 
 import numpy as np
 
-from eruptcast.config.base import Settings
 from eruptcast.feature_extraction.cycle import level_span
-from eruptcast.forecasting.cycles import Cycles, span
+from eruptcast.forecasting.checks import Checks
+from eruptcast.forecasting.cycles import ALWAYS, Cycles, span
+from eruptcast.forecasting.faults import NO_FORECAST, WORST_TOLERATED, Fault, reason_of, status_of
 from eruptcast.forecasting.history import History
 from eruptcast.forecasting.needs import Needs
 from eruptcast.forecasting.table import DEGRADED, ERUPTING, OK, REASONS, UNOBSERVED
-from eruptcast.forecasting.training_range import NO_CEILING, TrainingRange
+from eruptcast.forecasting.training_range import TrainingRange
 
-OVERDUE_FACTOR = 3.0
-_USUALLY_GIVEN = 0.9
-
-
-class Fault(IntEnum):
-    """What is wrong with an input. Of several, the highest is the one that names the status."""
-
-    NONE = 0
-    FEW_CYCLES = 1
-    FACT_MISSING = 2
-    OVERDUE = 3
-    UNLISTED = 4
-    OUT_OF_RANGE = 5
-    RECENT_GAP = 6
-    LOW_COVERAGE = 7
-    SHORT_FEED = 8
-
-
-_WORDS = {
-    Fault.FEW_CYCLES: ("short_history", "the data does not reach back through all the cycles that the model reads"),
-    Fault.FACT_MISSING: (DEGRADED, "the catalogue does not give the last eruption's {}"),
-    Fault.OVERDUE: ("doubtful_catalogue", "the repose is far longer than any in training, so an onset may be unlisted"),
-    Fault.UNLISTED: ("short_history", "the catalogue does not go on from the last onset that the model was trained on"),
-    Fault.OUT_OF_RANGE: ("out_of_range", "{} is far outside the range of training: other units, or a faulty sensor"),
-    Fault.RECENT_GAP: ("low_coverage", "the latest rows of {} are missing"),
-    Fault.LOW_COVERAGE: ("low_coverage", "too much of the window of {} is missing"),
-    Fault.SHORT_FEED: ("short_history", "the streams do not reach back as far as the model reads"),
-}
-
-
-class Checks(Settings):
-    """What training showed of sound inputs."""
-
-    training_range: TrainingRange | None = None
-    longest_repose_hours: float | None = None
-    facts: tuple[str, ...] = ()
-    """The catalogue's columns that nearly every training eruption had."""
-
-    @classmethod
-    def fit(cls, history: History, rows: np.ndarray, facts: tuple[str, ...] = ()) -> Self:
-        """Learn from the training rows. ``facts`` are the catalogue's columns that the model reads."""
-        covered = rows[(history.coverage[rows] >= history.preparation.min_coverage).all(axis=1)]
-        known = slice(int(history.cycles.at(history.times[rows[-1:]] + span(history.scales.horizon))[0]))
-        reposes = history.cycles.reposes[known]
-        return cls(
-            training_range=TrainingRange.of(history, covered) if history.streams and len(covered) else None,
-            longest_repose_hours=np.nanmax(reposes) if np.isfinite(reposes).any() else None,
-            facts=[name for name in facts if np.isfinite(history.cycles.facts[name][known]).mean() >= _USUALLY_GIVEN],
-        )
-
-    def without_ceilings(self) -> Self:
-        """For a baseline, which holds no unrest: a forecast must not fall silent when that comes."""
-        limits = self.training_range and self.training_range.model_copy(
-            update={"high": (NO_CEILING,) * len(self.training_range.high)}
-        )
-        return type(self)(training_range=limits)
-
-    @property
-    def lookback(self) -> timedelta:
-        """How much further back than an expert these checks read the streams."""
-        return timedelta(0)
-
-    @property
-    def overdue_hours(self) -> float:
-        """The repose beyond which the catalogue is doubted."""
-        return OVERDUE_FACTOR * (self.longest_repose_hours or np.inf)
+CYCLES_SPOILT = 2
+"""An expert that compares cycles sits out for the cycle of a stream's fault, and for the next."""
+CYCLES_MARKED = 4
+"""For how many cycles, its own included, a fault that is over keeps forecasts `degraded`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +29,12 @@ class Faults:
     """A `Fault` for each row and stream."""
     catalogue: np.ndarray
     """A `Fault` for each row, which leaves the time since the last onset unknown."""
+    last_unsound: np.ndarray
+    """For each row and stream, the last time at which it was stuck or out of range; `ALWAYS` if not lately."""
+    last_doubted: np.ndarray
+    """For each row, the last time at which the streams had long shown an unlisted eruption."""
+    last_overdue: np.ndarray
+    """For each row, the start of the last finished repose that was too long to believe."""
     facts: dict[str, np.ndarray]
     """Where the last eruption lacks a column that the model reads."""
     margin: int
@@ -100,24 +42,19 @@ class Faults:
 
     def allow(self, needs: Needs) -> np.ndarray:
         """Whether an expert with these needs has enough to forecast each row."""
-        return ~np.any([fault > Fault.FACT_MISSING for _, fault in self._found(needs, 0)], axis=0)
+        return ~np.any([fault > WORST_TOLERATED for _, fault in self._found(needs, 0)], axis=0)
 
     def describe(self, needs: Needs, has_probability: np.ndarray, lead_in: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Each row's status, and its reason in words. The row also depends on the ``lead_in`` nanoseconds before it."""
         subjects, faults = zip(*self._found(needs, lead_in), strict=True)
-        status, reason = (
-            np.where(has_probability, OK, "no_forecast").astype(object),
-            np.full(len(self.rows), "", object),
-        )
-        reason[~has_probability] = "The model gave no probability."
+        status = np.where(has_probability, OK, NO_FORECAST).astype(object)
+        reason = np.where(has_probability, "", "The model gave no probability.").astype(object)
         faulty = np.flatnonzero(np.any(faults, axis=0))
         cases, case_of = np.unique(np.array(faults)[:, faulty], axis=1, return_inverse=True)
         for number, case in enumerate(cases.T):
-            here, worst = faulty[case_of == number], Fault(case.max())
-            found = sorted(zip(case, subjects, strict=True), reverse=True)[: 1 if worst == Fault.SHORT_FEED else None]
-            words = "; ".join(_WORDS[Fault(fault)][1].format(subject) for fault, subject in found if fault)
-            status[here] = np.where(has_probability[here], DEGRADED, _WORDS[worst][0].replace(DEGRADED, "no_forecast"))
-            reason[here] = words + "." if words.startswith(tuple(self.history.streams)) else f"T{words[1:]}."
+            here = faulty[case_of == number]
+            status[here] = np.where(has_probability[here], DEGRADED, status_of(case.max()))
+            reason[here] = reason_of(zip(subjects, case, strict=True))
         times, cycles = self.history.times[self.rows], self.history.cycles
         for found_at, name in ((cycles.unobserved(times), UNOBSERVED), (cycles.erupting(times), ERUPTING)):
             status[found_at], reason[found_at] = name, REASONS[name]
@@ -125,33 +62,51 @@ class Faults:
 
     def _found(self, needs: Needs, lead_in: int) -> list[tuple[str, np.ndarray]]:
         """Each input that these needs cover, with its fault at each row."""
-        history, cycles = self.history, self.history.cycles
-        times = history.times[self.rows] - lead_in
-        reach = np.zeros(len(times), np.int8)
-        found = [("", reach)]
+        found = [("", self._reach(needs, lead_in))]
         if needs.onsets:
-            found += [("", self.catalogue)]
+            doubted = self.last_doubted > self._cycles_back(min(needs.level_cycles, CYCLES_MARKED))
+            doubted |= self.last_overdue >= np.maximum(self._cycles_back(min(needs.onsets, CYCLES_MARKED)), ALWAYS + 1)
+            found += [("", np.maximum(self.catalogue, doubted * np.int8(Fault.EARLIER_DOUBT)))]
             found += [(name, lacks * np.int8(Fault.FACT_MISSING)) for name, lacks in self.facts.items()]
-            if cycles.unlisted_from is not None:
-                crosses = cycles.onset_before(times, needs.onsets) < cycles.unlisted_from
-                reach[crosses & (times + lead_in > cycles.unlisted_from) & (self.catalogue == 0)] = Fault.FEW_CYCLES
+        if needs.reads_streams:
+            now = self.history.times[self.rows]
+            spoilt_from = self._cycles_back(min(needs.level_cycles, CYCLES_SPOILT))
+            marked_from = self._cycles_back(min(needs.level_cycles, CYCLES_MARKED))
+            marked_from = np.minimum(marked_from, now - span(needs.lookback) - lead_in)
+            for place, stream in enumerate(self.history.streams):
+                if needs.streams is None or stream in needs.streams:
+                    fault, last = self.streams[:, place], self.last_unsound[:, place]
+                    fault = fault if needs.levels else np.where(fault == Fault.RECENT_GAP, 0, fault)
+                    earlier = np.select(
+                        [last > spoilt_from, last > marked_from], [Fault.FAULT_IN_CYCLE, Fault.EARLIER_FAULT]
+                    )
+                    found.append((stream, np.maximum(fault, earlier).astype(np.int8)))
+        return found
+
+    def _cycles_back(self, count: int) -> np.ndarray:
+        """The start of the last ``count`` cycles at each row: the row's own time for none."""
+        times = self.history.times[self.rows]
+        return self.history.cycles.onset_before(times, count) if count else times
+
+    def _reach(self, needs: Needs, lead_in: int) -> np.ndarray:
+        """Where the data that was given starts too late."""
+        history, cycles = self.history, self.history.cycles
+        now = history.times[self.rows]
+        times, reach = now - lead_in, np.zeros(len(now), np.int8)
+        if needs.onsets and cycles.unlisted_from is not None:
+            crosses = cycles.onset_before(times, needs.onsets) < cycles.unlisted_from
+            reach[crosses & (now > cycles.unlisted_from) & (self.catalogue == 0)] = Fault.FEW_CYCLES
         if needs.reads_streams and history.streams:
-            level = span(level_span(history.scales))
             window = span(history.preparation.reach if needs.features else history.scales.window)
             window += self.margin + span(needs.lookback)
             reach[times - window < history.data_start] = Fault.FEW_CYCLES
             if history.whole_from is not None:
-                reach[earliest_level(history.cycles, times, needs) - level < history.whole_from] = Fault.FEW_CYCLES
-            now = times + lead_in
-            least = np.minimum(now - span(needs.background), cycles.onset_before(now, 1) if needs.level_cycles else now)
+                first_level = history.whole_from + span(level_span(history.scales))
+                reach[earliest_level(cycles, times, needs) < first_level] = Fault.FEW_CYCLES
+                least = np.minimum(now - span(needs.background), self._cycles_back(min(needs.level_cycles, 1)))
+                reach[least < first_level] = Fault.SHORT_FEED
             reach[now - window < history.data_start] = Fault.SHORT_FEED
-            if history.whole_from is not None:
-                reach[least - level < history.whole_from] = Fault.SHORT_FEED
-            for place, stream in enumerate(history.streams):
-                if needs.streams is None or stream in needs.streams:
-                    fault = self.streams[:, place]
-                    found.append((stream, fault if needs.levels else np.where(fault == Fault.RECENT_GAP, 0, fault)))
-        return found
+        return reach
 
 
 def earliest_level(cycles: Cycles, times: np.ndarray, needs: Needs) -> np.ndarray:
@@ -161,19 +116,41 @@ def earliest_level(cycles: Cycles, times: np.ndarray, needs: Needs) -> np.ndarra
 
 
 def find_faults(history: History, rows: np.ndarray, checks: Checks | None) -> Faults:
-    """With no ``checks``, only what is missing is found."""
+    """The faults of some rows, in order. With no ``checks``, only what is missing is found."""
     times, cycles = history.times[rows], history.cycles
     streams, catalogue = np.zeros((len(rows), len(history.streams)), np.int8), np.zeros(len(rows), np.int8)
+    last_unsound = np.broadcast_to(ALWAYS, streams.shape)
+    last_doubted = last_overdue = np.broadcast_to(ALWAYS, len(rows))
     facts = {}
-    if checks:
-        if checks.training_range and history.streams:
-            streams[checks.training_range.is_outside(history, rows)] = Fault.OUT_OF_RANGE
-        catalogue[history.elapsed_hours[rows] > checks.overdue_hours] = Fault.OVERDUE
-        facts = {name: np.isnan(cycles.previous(name, times)) & (history.cycle[rows] > 0) for name in checks.facts}
-    streams[np.isnan(history.levels[rows])] = Fault.RECENT_GAP
-    streams[history.coverage[rows] < history.preparation.min_coverage] = Fault.LOW_COVERAGE
     if cycles.unlisted_from is not None:
-        catalogue[(times > cycles.unlisted_from) & (cycles.onset_before(times, 1) < cycles.unlisted_from)] = (
-            Fault.UNLISTED
-        )
-    return Faults(history, rows, streams, catalogue, facts, span(history.scales.interval) if checks else 0)
+        stale = (times > cycles.unlisted_from) & (cycles.onset_before(times, 1) < cycles.unlisted_from)
+        catalogue[stale] = Fault.UNLISTED
+    if checks and len(rows):
+        start = min(cycles.onset_before(times[:1], CYCLES_MARKED)[0], times[0] - span(checks.lookback))
+        lately = np.arange(np.searchsorted(history.times, start), rows[-1] + 1)
+        places = rows - lately[0]
+        if checks.training_range and history.streams:
+            found = checks.training_range.faults(history, lately)
+            streams = found[places]
+            if isinstance(checks.training_range, TrainingRange):
+                unsound = np.isin(found, (Fault.OUT_OF_RANGE, Fault.STUCK))
+                unsound &= history.coverage[lately] >= history.preparation.min_coverage
+                unsound &= ~cycles.erupting(history.times[lately])[:, None]
+                last_unsound = _latest(unsound, history.times[lately, None])[places]
+        catalogue[(history.elapsed_hours[rows] > checks.overdue_hours) & (catalogue == 0)] = Fault.OVERDUE
+        last_overdue = np.r_[ALWAYS, _latest(cycles.reposes > checks.overdue_hours, np.roll(cycles.onsets, 1))]
+        last_overdue = last_overdue[history.cycle[rows]]
+        if checks.signatures:
+            unlisted, for_long = checks.unlisted_eruptions(history, lately)
+            catalogue[unlisted[places]] = Fault.SHOWN
+            last_doubted = _latest(for_long, history.times[lately] - cycles.delay)[places]
+        facts = {name: np.isnan(cycles.previous(name, times)) & (history.cycle[rows] > 0) for name in checks.facts}
+    streams[np.isnan(history.levels[rows]) & (streams <= WORST_TOLERATED)] = Fault.RECENT_GAP
+    streams[history.coverage[rows] < history.preparation.min_coverage] = Fault.LOW_COVERAGE
+    margin = span(history.scales.interval) if checks else 0
+    return Faults(history, rows, streams, catalogue, last_unsound, last_doubted, last_overdue, facts, margin)
+
+
+def _latest(flags: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Down the rows, the last time at which the flag was set; `ALWAYS` before the first."""
+    return np.maximum.accumulate(np.where(flags, times, ALWAYS), axis=0)

@@ -76,7 +76,13 @@ class GainLimits(Settings):
             loud |= by_a_leap & recently & ((highest > self.sustained_high) | (typical > self.typical_high))
         texture = (measures.roughness.typical - measures.size.typical)[rows]
         loud &= self.of_roughness | ((texture > self.texture[0] - 0.1) & (texture < self.texture[1] + 0.1))
-        return np.asarray(low | loud | (highest > self.sustained_high + _ABSURD))
+        return np.asarray(low | loud)
+
+    def is_far_outside(self, measures: StreamMeasures, rows: np.ndarray) -> np.ndarray:
+        """Whether the stream is quieter or louder than any season or unrest could make it."""
+        seen = measures.roughness if self.of_roughness else measures.size
+        low = seen.sustained_low[rows] < self.sustained_low - np.log10(RANGE_FACTOR)
+        return np.asarray(low | (seen.sustained_high[rows] > self.sustained_high + _ABSURD))
 
 
 class StreamLimits(Settings):
@@ -106,6 +112,10 @@ class StreamLimits(Settings):
     def is_stuck(self, measures: StreamMeasures, rows: np.ndarray) -> np.ndarray:
         """Whether the window holds part of a run that is over twice the longest in training."""
         return np.asarray((measures.zero_run[rows] >= self.zero_run) | (measures.flat_run[rows] >= self.flat_run))
+
+    def is_far_outside(self, measures: StreamMeasures, rows: np.ndarray) -> np.ndarray:
+        """Whether the stream can only be in other units."""
+        return self.gain.is_far_outside(measures, rows) if self.gain else np.zeros(len(rows), bool)
 
     def is_outside(self, measures: StreamMeasures, rows: np.ndarray, times: np.ndarray, window: int) -> np.ndarray:
         """Whether the stream has another gain, offset or unit. ``times`` are all the issue times, of which ``rows``."""

@@ -5,6 +5,7 @@ Widths are in rows.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from eruptcast.data.stacking import take_rows
 BRIEF_ROWS = 3
 _FEWEST_SUSTAINED = 12
 MARK_WIDTHS = (1, 3, 10, 30, 100)
+MarkKind = Literal["rise", "fall", "peak"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +74,12 @@ def run_lengths(values: np.ndarray) -> np.ndarray:
     return rows - np.maximum.accumulate(starts) + 1
 
 
-def measure_marks(levels: np.ndarray, ends: np.ndarray, width: int, step: int) -> dict[str, np.ndarray]:
+def measure_marks(levels: np.ndarray, ends: np.ndarray, width: int, step: int) -> dict[MarkKind, np.ndarray]:
     """The sharpest `rise` and `fall` and the highest `peak` over ``width`` rows, in the last ``step`` rows."""
     series, before = pd.Series(levels), max(width, 6)
     mean = series.rolling(width, min_periods=-(-width // 2)).mean()
     change = mean - series.rolling(before, min_periods=before // 2).mean().shift(width)
-    kinds = {"rise": change, "fall": -change, "peak": mean}
+    kinds: dict[MarkKind, pd.Series] = {"rise": change, "fall": -change, "peak": mean}
     return {kind: _last(size.rolling(step, min_periods=1).max(), ends) for kind, size in kinds.items()}
 
 

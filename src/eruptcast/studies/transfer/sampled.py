@@ -12,13 +12,13 @@ from eruptcast.config.forecast import ForecastSettings
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.forecasting.alerting import AlertRule
 from eruptcast.forecasting.calibration import Isotonic, fit_isotonic
+from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.consensus.forest import fit_forest
 from eruptcast.forecasting.consensus.selection import Ranked
 from eruptcast.forecasting.consensus.voter import Voter
 from eruptcast.forecasting.experts.consensus import Consensus
 from eruptcast.forecasting.folds import Split, eruptions_in, inner_splits
 from eruptcast.forecasting.predictor import Predictor, memoryless
-from eruptcast.forecasting.status import Checks
 from eruptcast.studies.transfer.volcano import Volcano
 
 _LOCAL_SAMPLES = 4

@@ -14,9 +14,9 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time, infer_interval
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
+from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.dataset import build_dataset
 from eruptcast.forecasting.predictor import Predictor
-from eruptcast.forecasting.status import Checks
 from eruptcast.forecasting.table import withhold
 
 BASELINE = "baseline"
@@ -68,7 +68,7 @@ def fit_station(streams: pd.DataFrame, settings: ForecastSettings, methods: Mapp
     rows = np.arange(data.first, len(data.times))
     if not (data.history.coverage[rows] >= preparation.min_coverage).all(axis=1).any():
         raise _thin_baseline(baseline, settings)
-    checks = Checks.fit(data.history, rows).without_ceilings()
+    checks = Checks.of_baseline(data.history, rows)
     return Station(
         preparation=preparation, checks=checks, ready=ready.ceil("s").to_pydatetime(), conditions=settings.site
     )
