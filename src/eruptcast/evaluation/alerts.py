@@ -15,7 +15,9 @@ from eruptcast.forecasting.table import UNOBSERVED
 _YEAR = timedelta(days=365.25)
 
 
-def eruption_outcomes(table: pd.DataFrame, onsets: pd.DatetimeIndex, step: timedelta) -> pd.DataFrame:
+def eruption_outcomes(
+    table: pd.DataFrame, onsets: pd.DatetimeIndex, step: timedelta, horizon: timedelta | None = None
+) -> pd.DataFrame:
     """A row for each test eruption: `caught` with its lead time, `missed`, or missed in an `outage`.
 
     A test eruption is the next onset of some scored time, and lies within that time's horizon. It is judged by the
@@ -26,7 +28,11 @@ def eruption_outcomes(table: pd.DataFrame, onsets: pd.DatetimeIndex, step: timed
     following = onsets.searchsorted(times[rows])
     final = np.diff(following, append=len(onsets)) > 0
     last, tested = rows[final], following[final]
-    raised = times[np.maximum.accumulate(np.where(_openings(times, alert, step), np.arange(len(times)), 0))[last]]
+    raised = times[
+        np.maximum.accumulate(np.where(_openings(times, alert, max(step, horizon or step)), np.arange(len(times)), 0))[
+            last
+        ]
+    ]
     # An alert that stays up through one eruption gives the next no more warning than the time between them.
     reposes = pd.Series(onsets).diff().to_numpy()[tested] / np.timedelta64(HOUR)
     lead = np.fmin(((onsets[tested] - raised) / HOUR).to_numpy(), reposes)
@@ -41,19 +47,25 @@ def eruption_outcomes(table: pd.DataFrame, onsets: pd.DatetimeIndex, step: timed
     )
 
 
-def alert_metrics(table: pd.DataFrame, outcomes: pd.DataFrame, step: timedelta) -> dict[str, float]:
+def alert_metrics(
+    table: pd.DataFrame, outcomes: pd.DataFrame, step: timedelta, horizon: timedelta | None = None
+) -> dict[str, float]:
     """Count the outcomes and the alerts.
 
     A false alert closes with no onset while it was in force. One that is still in force when the test ends, or when
     the site stops being watched, is open, since its outcome is not known.
     """
-    times, alert = pd.DatetimeIndex(table["time"]), table["alert"].to_numpy(bool)
-    episode = _openings(times, alert, step).cumsum()
+    times, alert = pd.DatetimeIndex(table["time"]).as_unit("ns"), table["alert"].to_numpy(bool)
+    episode = _openings(times, alert, max(step, horizon or step)).cumsum()
     caught = outcomes[outcomes["outcome"] == "caught"]
     true = np.unique(episode[times.searchsorted(pd.DatetimeIndex(caught["last_forecast"]))])
     watch_ends = np.r_[(table["status"] == UNOBSERVED).to_numpy()[1:], True]
     n_open = len(np.setdiff1d(episode[alert & watch_ends], true))
     n_false, n_issued = episode[-1] - len(true) - n_open, max(1, int(is_issued(table).sum()))
+    stood = np.r_[
+        np.diff(times.asi8).clip(max=pd.Timedelta(max(step, horizon or step)).value), pd.Timedelta(step).value
+    ]
+    years = stood[is_issued(table)].sum(dtype=float) / pd.Timedelta(_YEAR).value
     return {
         "alerts/eruptions_caught": len(caught),
         "alerts/eruptions_missed": (outcomes["outcome"] == "missed").sum(),
@@ -61,11 +73,12 @@ def alert_metrics(table: pd.DataFrame, outcomes: pd.DataFrame, step: timedelta) 
         "alerts/median_lead_hours": caught["lead_hours"].median() if len(caught) else np.nan,
         "alerts/false_alerts": n_false,
         "alerts/open_alerts": n_open,
-        "alerts/false_alerts_per_year": n_false / (n_issued * (step / _YEAR)),
+        "alerts/false_alerts_per_year": n_false / years if years else np.nan,
         "alerts/time_in_alert": alert.sum() / n_issued,
     }
 
 
-def _openings(times: pd.DatetimeIndex, alert: np.ndarray, step: timedelta) -> np.ndarray:
-    continues = alert[:-1] & (times[1:] - times[:-1] < 2 * step)
+def _openings(times: pd.DatetimeIndex, alert: np.ndarray, lapse: timedelta) -> np.ndarray:
+    """Where an alert opens. One lapses if the next forecast is more than ``lapse`` away, give or take jitter."""
+    continues = alert[:-1] & (times[1:] - times[:-1] < 1.5 * lapse)
     return alert & ~np.r_[False, continues]

@@ -85,10 +85,7 @@ class Backtest:
     @cached_property
     def catalogue(self) -> Catalogue:
         """The record's eruptions. Each repose past `site.longest_repose` is among its unobserved periods."""
-        catalogue, longest = self.data.catalogue, span(self.plan.settings.site.longest_repose) or NEVER
-        edges = np.r_[catalogue.onsets.asi8, self.data.end.value]
-        holes = np.column_stack([edges[:-1] + 1, edges[1:]])[np.diff(edges) > longest]
-        return replace(catalogue, unobserved=np.vstack([catalogue.unobserved, holes]))
+        return scored_catalogue(self.data)
 
     @property
     def scales(self) -> Scales:
@@ -152,10 +149,22 @@ def run_fold(data: Dataset, expert: Expert, settings: ForecastSettings, fold: Fo
 
 def forecast_rows(predictor: Predictor, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
     """The forecast table of some rows, with what came of them. Hindsight marks the times that cannot be scored."""
-    table = predictor.forecast(data.history, rows, details=True).drop(columns="in_sample")
+    return with_outcomes(predictor.forecast(data.history, rows, details=True).drop(columns="in_sample"), data, rows)
+
+
+def with_outcomes(table: pd.DataFrame, data: Dataset, rows: np.ndarray) -> pd.DataFrame:
+    """Add `label` to a forecast of some rows, and blank those that cannot be scored."""
     table = withhold(table, data.doubted_from[rows] < NEVER, UNOBSERVED, REASONS[UNOBSERVED])
     table = withhold(table, data.erupting[rows], ERUPTING, REASONS[ERUPTING])
     return table.assign(label=data.labels[rows])
+
+
+def scored_catalogue(data: Dataset) -> Catalogue:
+    """The catalogue, with each repose past `site.longest_repose` among its unobserved periods."""
+    catalogue, longest = data.catalogue, span(data.history.cycles.conditions.longest_repose) or NEVER
+    edges = np.r_[catalogue.onsets.asi8, data.end.value]
+    holes = np.column_stack([edges[:-1] + 1, edges[1:]])[np.diff(edges) > longest]
+    return replace(catalogue, unobserved=np.vstack([catalogue.unobserved, holes]))
 
 
 def _refuse_looking_ahead(data: Dataset, result: FoldResult) -> None:

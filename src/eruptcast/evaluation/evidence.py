@@ -65,7 +65,7 @@ def evaluate(
     cycles = catalogue.onsets.searchsorted(pd.DatetimeIndex(scored["time"]))
     draws = CycleBootstrap(labels, cycles, n_bootstrap, seed)
     skill = draws.brier_skill(probability, climatology)
-    outcomes = eruption_outcomes(table, catalogue.onsets, scales.step)
+    outcomes = eruption_outcomes(table, catalogue.onsets, scales.step, scales.horizon)
     issued = is_issued(scored)
     raw = labels[issued], scored["score"].to_numpy()[issued], cycles[issued]
     waits = onset_waits(table, catalogue, scales, delay)
@@ -73,7 +73,7 @@ def evaluate(
         **quick_metrics(table),
         **interval("auc", draws.auc(probability)),
         **interval("brier_skill", skill),
-        **alert_metrics(table, outcomes, scales.step),
+        **alert_metrics(table, outcomes, scales.step, scales.horizon),
         **wait_metrics(waits, tolerance, n_bootstrap, seed),
         **horizon_metrics(table, catalogue, scales),
         "n_test_eruptions": len(outcomes),

@@ -1,6 +1,7 @@
 """Fill the package's HTML templates, in which users' text stays text."""
 
 import base64
+import html
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,7 +58,8 @@ def render_page(template: str, **values: Any) -> str:
 
 def markdown_text(text: object) -> str:
     """Text that Markdown shows as it is."""
-    return re.sub(r"([\\`*_\[\]<>|#!&~])", r"\\\1", " ".join(str(text).split()))
+    escaped = re.sub(r"([\\`*_\[\]|#!~])", r"\\\1", " ".join(str(text).split()))
+    return html.escape(escaped, quote=False)  # the MLflow UI shows the backslash of an escaped < or >
 
 
 def markdown_table(frame: pd.DataFrame) -> str:

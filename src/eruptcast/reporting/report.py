@@ -7,10 +7,12 @@ import pandas as pd
 
 from eruptcast.config.core import Config
 from eruptcast.data.grid import format_time
+from eruptcast.data.io.options import Reading
 from eruptcast.data.quality import Finding
 from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.evidence import Evidence
+from eruptcast.evaluation.external import ScoredForecast
 from eruptcast.evaluation.importance import Importance
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.reporting.backtest import is_mixture
@@ -27,7 +29,7 @@ _VALIDATIONS = {
     "holdout": "The model was fitted once, on the time before the test",
     "leave_eruption_out": "Each eruption's cycle was forecast by a model fitted on both sides of it",
 }
-_STATUSES = {"ok": "had a full forecast", "degraded": "had a degraded one"}
+_STATUSES = {"ok": "had a forecast", "degraded": "had a degraded one"}
 _UNSCORED = {"erupting": "inside an eruption", "unobserved": "when an onset may have been missed"}
 
 
@@ -79,9 +81,10 @@ def forecast_report(
 def forecast_subject(site: str, table: pd.DataFrame, scales: Scales) -> str:
     """What was forecast, and when."""
     first, last = (format_time(time) for time in table["time"].iloc[[0, -1]])
+    typically = "typically " * (table["time"].diff().nunique() > 1)
     return (
         f"The forecast is the chance that an eruption starts at {site} within the next "
-        f"{duration_words(scales.horizon)}. It was tested {every(scales.step)}, from {first} to {last} UTC."
+        f"{duration_words(scales.horizon)}. It was tested {typically}{every(scales.step)}, from {first} to {last} UTC."
     )
 
 
@@ -92,6 +95,20 @@ def backtest_method(validation: str, table: pd.DataFrame, scales: Scales, *, rea
         f"{_VALIDATIONS[validation]}, which made {counted(table['fold'].nunique(), 'fold')}."
         f"{window * reads_streams} The registered model is fitted on all the data."
     )
+
+
+def external_report(
+    name: str, record: Record, scored: ScoredForecast, reading: Reading, images: Mapping[str, bytes]
+) -> str:
+    """The `report.html` of `score`."""
+    method = [
+        f"It was read from {reading}.",
+        "Each forecast is scored at its own time, against baselines that were fitted on what came before. Whether "
+        "the tool that made it had learnt from these eruptions cannot be checked here.",
+        *scored.notes,
+    ]
+    parts = scored.forecast, scored.scales, scored.evidence
+    return forecast_report(f"{record.name}: the forecast in {name}", record, *parts, images, method=" ".join(method))
 
 
 def score_sections(evidence: Evidence, images: Mapping[str, bytes]) -> list[Section]:
@@ -174,6 +191,8 @@ def _quality(findings: Sequence[Finding], images: Mapping[str, bytes]) -> list[S
 def _statuses(table: pd.DataFrame) -> str:
     counts = table["status"].value_counts()
     parts = [f"{counts[status]:,} {words}" for status, words in _STATUSES.items() if status in counts]
+    if len(parts) == len(counts) == 1:
+        return f"All {counts.sum():,} times {parts[0].partition(' ')[2]}."
     if len(outages := counts.drop([*_STATUSES, *_UNSCORED], errors="ignore")):
         causes = ", ".join(f"{status.replace('_', ' ')}: {count:,}" for status, count in outages.items())
         parts.append(f"{outages.sum():,} had none and got climatology's score ({causes})")

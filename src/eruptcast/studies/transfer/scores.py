@@ -60,7 +60,7 @@ def evaluate_pool(
         ahead = onsets[name][onsets[name] >= first]
         laid.append(table.assign(time=table["time"] + (start - first)))
         marks.append(ahead + (start - first))
-        start += max([last, *ahead[-1:]]).ceil(scales.step) - first + 2 * scales.step
+        start += max([last, *ahead[-1:]]).ceil(scales.step) - first + 2 * scales.horizon
     whole = score(pd.concat(laid, ignore_index=True), Catalogue.of(marks[0].append(marks[1:])))
     metrics = whole.metrics | {"n_volcanoes": float(len(sites))}
     if sites:
