@@ -16,7 +16,7 @@ from benchmarks import peers
 from benchmarks.timing import fresh_folder, seconds, timed
 from eruptcast.config.compose import with_values
 from eruptcast.schema import compose_config
-from eruptcast.tuning.objective import forget_datasets
+from eruptcast.tuning.datasets import forget_datasets
 from eruptcast.tuning.plan import SweepPlan, plan_sweep
 
 PAPER = ["model=consensus", "scales.window=24h", "scales.horizon=18h", "sweep=time_scales", "n_jobs=1"]
@@ -38,9 +38,9 @@ def trials() -> None:
         cold, smaller = our_trial(plan, {}), our_trial(plan, {"model.n_classifiers": 50})
         forget_datasets()
         cached = our_trial(plan, {})
-        data, _ = plan.trial(plan.config).dataset()
-    features, forests = peers.all_features(tsfresh, data, 3), peers.forests(data, plan.periods.folds, plan.config.model)
-    print(f"Simulated: {len(data.times):,} windows, {len(data.inputs.columns):,} features, 4 folds. Per core.")
+        data = plan.trial(plan.config).dataset()
+    features, forests = peers.all_features(tsfresh, data, 3), peers.forests(data, plan.folds, plan.config.model)
+    print(f"Simulated: {len(data.times):,} windows, {len(data.history.block.columns):,} features, 4 folds. Per core.")
     print(f"{'trial':<36}{'s':>8}{'trials/h':>10}{'peer s':>12}{'peer trials/h':>15}{'ratio':>9}")
     for name, ours, peer in (
         ("new window, nothing cached", cold, features + forests),

@@ -66,6 +66,8 @@ class Cluster:
             error = future.exception()
             if isinstance(error, distributed.KilledWorker):
                 raise WorkersKilledError("A task killed every worker that tried it. Give the workers more memory.")
+            if isinstance(error, ModuleNotFoundError):
+                raise UserError(f"A Dask worker cannot import {error.name}. Install it there, or add it to PYTHONPATH.")
             raise error
         with self._reachable():
             return future.result()

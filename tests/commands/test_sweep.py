@@ -119,6 +119,7 @@ def test_running_it_again_tests_and_registers_nothing(result):
         (["sweep.space.model.n_features={low:1,high:9}", "sweep.sampler=grid"], "needs a list"),
         (["sweep.space.scales.window=[49d]"], "Set a later validation.test_start"),
         (["sweep.space.scales.horizon=[26d]"], "could not be tested"),
+        (["model=boosting", "sweep.space.model.max_dept=[2,3]"], "Did you mean model.max_depth"),
         (["sweep.objective=auc_latched"], "brier_skill"),
     ],
 )

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import optuna
 import pytest
 
@@ -37,9 +38,11 @@ def distance(config):
         yield {"error": abs(config.model.n_features - 10), "size": config.model.n_features}
 
 
-def searching(name, *, record=RECORD, goals=None, fixed=None, **keys):
+def searching(name, *, record=RECORD, goals=None, fixed=None, unused=(), **keys):
     config = with_values(BASE, {f"sweep.{key}": value for key, value in (keys | {"name": name}).items()})
-    return open_search("test", config, record, config.sweep, goals or {"error": "minimize"}, fixed=fixed or {})
+    return open_search(
+        "test", config, record, config.sweep, goals or {"error": "minimize"}, fixed=fixed or {}, unused=unused
+    )
 
 
 def explore(name, score=distance, **keys):
@@ -140,11 +143,19 @@ def test_changed_data_or_space_is_refused_and_other_settings_are_another_study()
         explore("guarded", record=replace(RECORD, streams=RECORD.streams.iloc[:-1]))
     with pytest.raises(UserError, match="the eruptions"):
         explore("guarded", record=replace(RECORD, catalogue=RECORD.catalogue.of(["2000-03-02"])))
+    with pytest.raises(UserError, match="unobserved periods"):
+        explore("guarded", record=replace(RECORD, catalogue=replace(RECORD.catalogue, unobserved=np.array([[0, 1]]))))
     with pytest.raises(UserError, match=r"the space \(model\.n_features\)"):
         explore("guarded", space={"model.n_features": [1, 2]})
     assert explore("guarded", trials=1, fixed={"k": 2})[0]["study"] != first["study"]
     longer, _ = explore("guarded", trials=2)
     assert (longer["run_id"], longer["trials_complete"]) == (first["run_id"], 2)
+
+
+def test_a_study_carries_on_without_a_key_that_its_model_never_used():
+    explore("narrowed", space={"model.n_features": [1, 2], "scales.window": ["2d"]}, trials=1)
+    _, trials = explore("narrowed", space={"model.n_features": [1, 2]}, unused=["scales.window"])
+    assert sorted(trial.params["model.n_features"] for trial in trials) == [1, 2]
 
 
 def test_two_goals_give_a_front_and_its_figure():

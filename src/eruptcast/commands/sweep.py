@@ -1,7 +1,7 @@
 """`sweep`: search a forecaster's settings before the test period, then test and register the winner."""
 
 from eruptcast.result import Result
-from eruptcast.tuning.objective import forget_datasets
+from eruptcast.tuning.datasets import forget_datasets
 from eruptcast.tuning.plan import plan_sweep
 from eruptcast.tuning.settings import SweepConfig
 
@@ -15,7 +15,7 @@ def run(config: SweepConfig) -> Result:
 
     settings = plan.config.sweep.model_copy(update={"storage": config.sweep.storage})
     record, fixed = plan.default.record, sweep_settings(config)
-    with open_search("sweep", plan.config, record, settings, plan.goals, fixed=fixed) as search:
+    with open_search("sweep", plan.config, record, settings, plan.goals, fixed=fixed, unused=plan.unused) as search:
         try:
             search.explore(plan.trial)
             return conclude(search, plan)

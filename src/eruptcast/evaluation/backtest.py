@@ -107,13 +107,18 @@ def prepare_backtest(
     plan: FitPlan, validation: ValidationSettings, *, n_jobs: int, cache: CacheSettings | None = None
 ) -> tuple[Dataset, list[Fold]]:
     """Plan the folds, fit the scaling before the first of them, and compute the features."""
-    folds, features = folds_for(plan.streams, plan.catalogue, plan.settings, validation), plan.expert.needs.features
+    folds = folds_for(plan.streams, plan.catalogue, plan.settings, validation)
     before = folds[0].start if folds[0].learns_from == "past" else None
+    return prepare_dataset(plan, before, n_jobs=n_jobs, cache=cache), folds
+
+
+def prepare_dataset(plan: FitPlan, before: pd.Timestamp | None, *, n_jobs: int, cache: CacheSettings | None) -> Dataset:
+    """Fit the scaling on the streams ``before`` a time, and compute the features that the plan's expert reads."""
+    features = plan.expert.needs.features
     preparation = fit_preparation(plan.streams, plan.settings, before=before, providers=features)
-    data = build_dataset(
+    return build_dataset(
         plan.streams, plan.catalogue, preparation, plan.settings, features=features, n_jobs=n_jobs, cache=cache
     )
-    return data, folds
 
 
 def run_backtest(

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from eruptcast.config.base import format_duration
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.config.validation import ValidationSettings
 from eruptcast.data.catalogue import Catalogue
@@ -112,6 +113,31 @@ def folds_for(
         recorded = recorded_onsets(streams, catalogue.onsets, scales, rows)
     start, end = streams.index[0], streams.index[-1] + native
     return plan_folds(catalogue, start, end, planned, validation, recorded, settings.site.catalogue_delay)
+
+
+def tuning_test_start(times: pd.DatetimeIndex) -> pd.Timestamp:
+    """Two thirds of the way through, by the clock, so that no value or onset of the test period moves it."""
+    return (times[0] + (times[-1] - times[0]) * 2 / 3).floor("h")
+
+
+def tuning_folds(times: pd.DatetimeIndex, catalogue: Catalogue, longest: Scales, count: int) -> list[Fold]:
+    """At most ``count`` folds of the ``times`` before a test period, for trials whose scales are up to ``longest``.
+
+    A third of the eruptions only train, and the rest are shared among the folds, which meet halfway between onsets.
+    """
+    end = times[-1] - longest.horizon - longest.interval
+    onsets = catalogue.between(times[0] + longest.window, end).onsets
+    if len(onsets) <= FEWEST_ERUPTIONS:
+        raise UserError(
+            f"Trials would have {len(onsets)} eruptions before the test period (up to {format_time(times[-1])}), given "
+            f"a window of up to {format_duration(longest.window)} and a horizon of up to "
+            f"{format_duration(longest.horizon)}. They need {FEWEST_ERUPTIONS + 1}. Set a later validation.test_start, "
+            "shorten those scales, or give more data."
+        )
+    scored = np.arange(max(FEWEST_ERUPTIONS, len(onsets) // 3), len(onsets))
+    firsts = [block[0] for block in np.array_split(scored, min(count, len(scored)))]
+    starts = [onsets[i - 1] + (onsets[i] - onsets[i - 1]) / 2 for i in firsts]
+    return [Fold(a, b) for a, b in zip(starts, [*starts[1:], end], strict=True)]
 
 
 def recorded_onsets(streams: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales, rows: float) -> pd.DatetimeIndex:

@@ -14,7 +14,7 @@ from eruptcast.reporting.style import COLOURS, new_figure
 from eruptcast.reporting.summaries import comparison, with_interval
 from eruptcast.tracking.evidence import log_figures
 from eruptcast.tuning.figures import shown_value
-from eruptcast.tuning.objective import Periods
+from eruptcast.tuning.objective import PINBALL_SKILL
 from eruptcast.tuning.plan import SweepPlan
 from eruptcast.tuning.search import Search
 from eruptcast.tuning.settings import SweepSettings
@@ -41,8 +41,8 @@ def log_report(search: Search, plan: SweepPlan, best: Trial, metrics: Mapping[st
     run.describe(f"{label}{markdown_text(verdict)}\n\nThe scores here are those of trial {best.number}:\n{items}")
     images = log_figures(run, record, {"inner_and_test": inner_and_test_figure(metrics, settings)})
     subject = (
-        f"The chance that an eruption of {record.name} begins in the next "
-        f"{duration_words(metrics['horizon_hours/winner'] * HOUR)}, tested from {format_time(plan.periods.test_start)} "
+        f"The time of the next eruption of {record.name}, and the chance that it begins in the next "
+        f"{duration_words(metrics['horizon_hours/winner'] * HOUR)}, tested from {format_time(plan.test_start)} "
         f"UTC on {counted(metrics['n_test_eruptions'], 'eruption')}."
     )
     sections = [
@@ -60,7 +60,7 @@ def log_report(search: Search, plan: SweepPlan, best: Trial, metrics: Mapping[st
         ),
         Section("The winner against the baselines", "On all of its own test times.", comparison(metrics)),
         *search.log_summary(),
-        Section("How it was tested", _method(plan.periods, settings)),
+        Section("How it was tested", _method(plan)),
     ]
     terms = _TERMS | (_LOG_SKILL if settings.objective == "log_skill" else {})
     page = render_study(f"Sweep of {record.name}", record, verdict, sections, subject=subject, terms=terms)
@@ -79,37 +79,43 @@ def _finding(metrics: Mapping[str, float], settings: SweepSettings) -> str:
         f"The winner's {_objective_words(settings)} was {metrics[f'inner/winner/{settings.objective}']:.2f} on the "
         "inner folds, which chose it and so flatter it."
     )
-    if "shared/lead" not in metrics:
+    skill = _test_skill(settings)
+    lead = "shared/pinball_skill" if skill == PINBALL_SKILL else "shared/lead"
+    if lead not in metrics:
         return f"The winner has no test time in common with the untuned default, so they are not compared. {inner}"
+    tuned, untuned = metrics["horizon_hours/winner"], metrics["horizon_hours/default"]
     if metrics["n_test_eruptions"] < FEWEST_TO_JUDGE:
         finding = "There are too few test eruptions to say whether tuning helped"
-    elif (tuned := metrics["horizon_hours/winner"]) != (untuned := metrics["horizon_hours/default"]):
+    elif tuned != untuned and skill != PINBALL_SKILL:
         finding = (
             f"Tuning changed the question, from {duration_words(untuned * HOUR)} ahead to "
             f"{duration_words(tuned * HOUR)}, so a lead may mean an easier question and not a better model"
         )
-    elif metrics["shared/lead_low"] > 0:
+    elif metrics[f"{lead}_low"] > 0:
         finding = "Tuning helped"
-    elif metrics["shared/lead_high"] < 0:
+    elif metrics[f"{lead}_high"] < 0:
         finding = "Tuning did harm"
     else:
         finding = "Tuning made no difference beyond sampling error"
     looks = int(metrics["winners_tested"])
     again = f" The study has now tested {looks} winners on this period, so its figure is optimistic too." * (looks > 1)
+    margin = "the winner's skill against the default being" if skill == PINBALL_SKILL else "a lead of"
     return (
-        f"{finding}: on the same test times, Brier skill is {metrics['shared/winner/brier_skill']:.2f} for the winner "
-        f"and {metrics['shared/default/brier_skill']:.2f} for the untuned default, a lead of "
-        f"{with_interval(metrics, 'shared/lead')}. {inner}{again}"
+        f"{finding}: on the same test times, {_skill_words(skill)} is {metrics[f'shared/winner/{skill}']:.2f} for the "
+        f"winner and {metrics[f'shared/default/{skill}']:.2f} for the untuned default, {margin} "
+        f"{with_interval(metrics, lead)}. {inner}{again}"
     )
 
 
 def side_by_side(metrics: Mapping[str, float], settings: SweepSettings) -> pd.DataFrame:
+    """A row for the winner and one for the default, with their inner and their test scores."""
+    skill = _test_skill(settings)
     return pd.DataFrame(
         {
             "Forecaster": words,
             "Horizon": duration_words(metrics[f"horizon_hours/{side}"] * HOUR),
             f"Inner {_objective_words(settings)}": with_interval(metrics, f"inner/{side}/{settings.objective}"),
-            "Test Brier skill": with_interval(metrics, f"shared/{side}/brier_skill"),
+            f"Test {_skill_words(skill)}": with_interval(metrics, f"shared/{side}/{skill}"),
             "Inner AUC": with_interval(metrics, f"inner/{side}/auc"),
             "Test AUC": with_interval(metrics, f"shared/{side}/auc"),
         }
@@ -120,26 +126,27 @@ def side_by_side(metrics: Mapping[str, float], settings: SweepSettings) -> pd.Da
 def inner_and_test_figure(metrics: Mapping[str, float], settings: SweepSettings) -> Figure:
     figure, (axis,) = new_figure(size=(8, 3.2))
     for row, side in enumerate(_SIDES):
-        inner, test = f"inner/{side}/{settings.objective}", f"shared/{side}/brier_skill"
+        inner, test = f"inner/{side}/{settings.objective}", f"shared/{side}/{_test_skill(settings)}"
         if inner in metrics:
             name = f"inner folds: {_objective_words(settings)}"
             axis.plot(metrics[inner], row - 0.12, "o", color=COLOURS["grey"], label=None if row else name)
         if test in metrics:
             axis.hlines(row + 0.12, metrics[f"{test}_low"], metrics[f"{test}_high"], color=COLOURS["blue"])
-            name = "test period: Brier skill, 95% interval"
+            name = f"test period: {_skill_words(_test_skill(settings))}, 95% interval"
             axis.plot(metrics[test], row + 0.12, "s", color=COLOURS["blue"], label=None if row else name)
     axis.axvline(0, color="black", linewidth=0.8)
     axis.set_yticks(range(len(_SIDES)), list(_SIDES.values()))
-    axis.set(ylim=(1.6, -0.6), xlabel="skill at its own horizon")
+    axis.set(ylim=(1.6, -0.6), xlabel="skill")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 
-def _method(periods: Periods, settings: SweepSettings) -> str:
-    folds = periods.folds
+def _method(plan: SweepPlan) -> str:
+    folds, settings = plan.folds, plan.config.sweep
+    n_eruptions = len(plan.default.catalogue.between(folds[0].start, folds[-1].end))
     return (
-        f"The record was cut at {format_time(periods.test_start)} before any trial saw it. Every trial forecast "
-        f"{format_time(folds[0].start)} to {format_time(folds[-1].end)} ({counted(periods.n_eruptions, 'eruption')}) "
+        f"The record was cut at {format_time(plan.test_start)} before any trial saw it. Every trial forecast "
+        f"{format_time(folds[0].start)} to {format_time(folds[-1].end)} ({counted(n_eruptions, 'eruption')}) "
         f"in {counted(len(folds), 'inner fold')}, with one fit for each, which is coarser than a backtest's refit "
         f"after each eruption. Its value is the {_objective_words(settings)} at its own horizon. The winner and the "
         "untuned default were then backtested on the test period, and are compared at the times that they share. A "
@@ -148,6 +155,14 @@ def _method(periods: Periods, settings: SweepSettings) -> str:
     )
 
 
+def _test_skill(settings: SweepSettings) -> str:
+    return PINBALL_SKILL if settings.objective == PINBALL_SKILL else "brier_skill"
+
+
+def _skill_words(skill: str) -> str:
+    return skill.replace("_", " ").replace("brier", "Brier")
+
+
 def _objective_words(settings: SweepSettings) -> str:
-    name = settings.objective.replace("_", " ").replace("brier", "Brier")
-    return name if settings.baseline == "climatology" else f"{name} against {baseline_words(settings.baseline)}"
+    usual = settings.baseline == "climatology" or settings.objective == PINBALL_SKILL
+    return _skill_words(settings.objective) + ("" if usual else f" against {baseline_words(settings.baseline)}")

@@ -25,7 +25,7 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -128,12 +128,13 @@ def open_search(
     goals: Goals,
     *,
     fixed: Mapping[str, Any],
+    unused: Collection[str] = (),
 ) -> Iterator[Search]:
     """Start or resume a study and its parent run, whose params are the settings that every trial shares.
 
     ``fixed`` is all that decides a trial's value besides the record and the space. Other values of it make another
-    study, whereas a changed record or space is refused. A password survives no `with_values`, so pass ``settings``
-    as they were composed.
+    study, whereas a changed record or space is refused. ``unused`` are keys that were dropped from the space. A
+    password survives no `with_values`, so pass ``settings`` as they were composed.
     """
     check_space(settings, config)
     name = study_name(record.name, command, settings.name, fixed, goals, config.seed)
@@ -143,7 +144,7 @@ def open_search(
         address = settings.storage or os.environ.get("ERUPTCAST_STUDIES") or beside
         with open_study(address, name, settings.space, goals) as study, ExitStack() as stack:
             with study.alone("opening"):
-                refuse_changes(study.optuna, record, settings)
+                refuse_changes(study.optuna, record, settings, unused)
                 run_id, omit = study.optuna.user_attrs.get("run_id"), [*settings.space, *changeable]
                 run = stack.enter_context(resumed_run(store, run_id, command, config, record, omit))
                 study.optuna.set_user_attr("run_id", run.run_id)

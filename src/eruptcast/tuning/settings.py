@@ -68,7 +68,8 @@ class SweepSettings(SearchSettings):
 
     folds: int = Field(4, ge=1, le=50)
     """Inner walk-forward folds, all before the test period."""
-    objective: Literal["brier_skill", "log_skill"] = "brier_skill"
+    objective: Literal["brier_skill", "log_skill", "pinball_skill"] = "brier_skill"
+    """`pinball_skill` scores the forecast time of the next onset, always against the renewal baseline's."""
     baseline: Literal["climatology", "renewal"] = "climatology"
     """What skill is measured against, at each trial's own horizon."""
     multi_objective: bool = False
@@ -78,14 +79,17 @@ class SweepSettings(SearchSettings):
     """The winner is the most skilful trial that needs no more time in alert than this."""
 
 
+def extremes(values: tuple[Any, ...] | Range) -> tuple[Any, ...]:
+    """A key's choices, or the two ends of its range."""
+    return (values.low, values.high) if isinstance(values, Range) else values
+
+
 def check_space(settings: SearchSettings, config: Config) -> None:
     """Refuse a key that ``config`` does not have, and a value that its key can never take."""
-    if not settings.space:
-        raise UserError("There is nothing to search. Give a space, as in sweep.space.scales.window=[6h,12h].")
     for key, values in settings.space.items():
         if isinstance(values, Range) and settings.sampler == "grid":
             raise UserError(f"A grid needs a list for {key}, or a range with a step.")
-        for value in (values.low, values.high) if isinstance(values, Range) else values:
+        for value in extremes(values):
             try:
                 with_values(config, {key: value})
             except UserError as error:

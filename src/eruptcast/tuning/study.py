@@ -60,7 +60,7 @@ class SharedStudy:
     def trials(self) -> list[Trial]:
         """Those that have begun."""
         stored = self.optuna.get_trials(deepcopy=False, states=set(STATES.values()))
-        return [self._read(trial) for trial in stored if trial.params.keys() == self.space.keys()]
+        return [self._read(trial) for trial in stored if trial.params.keys() >= self.space.keys()]
 
     def ask(self, point: Point) -> optuna.Trial:
         """Begin a trial at this point, unless another is waiting. Call it and `fail_abandoned` under one lock."""

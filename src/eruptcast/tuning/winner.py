@@ -9,11 +9,14 @@ import pandas as pd
 import yaml
 
 from eruptcast.config.compose import with_values
+from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.comparison import compare_forecasts
 from eruptcast.evaluation.evidence import quick_metrics
-from eruptcast.evaluation.job import Job, plan_job
+from eruptcast.evaluation.job import Job
+from eruptcast.evaluation.onsets import RENEWAL, onset_metrics
 from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.files import replacing
+from eruptcast.forecasting.table import OK, QUANTILES
 from eruptcast.parallel import start_task
 from eruptcast.result import Result, Table
 from eruptcast.secrets import mask_secrets
@@ -24,10 +27,11 @@ from eruptcast.tracking.runs import Run, open_run
 from eruptcast.tracking.tracked import how_to_open, log_record, log_settings
 from eruptcast.tracking.training import train_in
 from eruptcast.tuning.figures import shown_value
-from eruptcast.tuning.objective import TIME_IN_ALERT
+from eruptcast.tuning.objective import PINBALL_SKILL, TIME_IN_ALERT
 from eruptcast.tuning.plan import TRAINING_KEYS, SweepPlan
 from eruptcast.tuning.report import log_report, side_by_side, sweep_verdict
 from eruptcast.tuning.search import Search
+from eruptcast.tuning.settings import SweepConfig
 from eruptcast.tuning.trials import Trial, evaluate
 
 log = logging.getLogger(__name__)
@@ -39,8 +43,7 @@ def conclude(search: Search, plan: SweepPlan) -> Result:
     run, study, settings, record = search.run, search.study, plan.config.sweep, plan.default.record
     with study.alone("concluding"):
         best = choose(study.trials(), settings.objective, settings.max_time_in_alert)
-        config = with_values(plan.config, best.params)
-        job = plan_job(config, plan.record_for(config))
+        job = plan.job(with_values(plan.config, best.params))
         tested = study.optuna.user_attrs.get("tested", {})
         outcome = tested.get(str(best.number))
         if outcome is None or outcome["parent"] != run.run_id:
@@ -59,7 +62,7 @@ def conclude(search: Search, plan: SweepPlan) -> Result:
         **search.result(best),
         **{key: outcome[key] for key in ("site", "simulated", "retrospective", "model_name", "model_uri")},
         "winner_run_id": outcome["run_id"],
-        "test_start": plan.periods.test_start.isoformat(),
+        "test_start": plan.test_start.isoformat(),
         "verdict": verdict,
         "metrics": metrics,
         "config": saved,
@@ -74,7 +77,7 @@ def conclude(search: Search, plan: SweepPlan) -> Result:
         Table("Inner folds and the test period", list(sides.columns), sides.to_numpy().tolist()),
         verdict,
         f"Registered {data['model_uri']}. `eruptcast train --config-dir {Path(saved).parent}` trains it again.",
-        how_to_open(run, config),
+        how_to_open(run, plan.config),
     ]
     return Result(data, [*lines, *filter(None, [record.credit])])
 
@@ -95,9 +98,10 @@ def _test(parent: Run, plan: SweepPlan, best: Trial, job: Job) -> dict[str, Any]
     with parent.child(f"untuned default (beside trial {best.number})", {"role": "default"}) as run:
         log_settings(run, plan.default.config)
         inner = start_task(partial(evaluate, plan.trial(plan.config), plan.goals)).result()
-        default = plan.default.backtest().forecast
-        run.table("forecast.parquet", default.assign(simulated=True) if job.record.simulated else default)
-        run.metrics({f"test/{name}": x for name, x in quick_metrics(default).items() if name in ("brier_skill", "auc")})
+        default = plan.default.backtest()
+        table = default.forecast
+        run.table("forecast.parquet", table.assign(simulated=True) if job.record.simulated else table)
+        run.metrics({f"test/{name}": x for name, x in quick_metrics(table).items() if name in ("brier_skill", "auc")})
     with parent.child(f"winner (trial {best.number})", {"role": "winner"}) as run:
         log_settings(run, job.config)
         log_record(run, job.record, str(job.config.site.streams or job.config.site.waveforms or job.record.name))
@@ -111,13 +115,33 @@ def _test(parent: Run, plan: SweepPlan, best: Trial, job: Job) -> dict[str, Any]
             if one.config.scales.horizon
         },
     }
-    winner, draws, seed = pd.read_parquet(trained["forecast"]), job.config.validation.n_bootstrap, job.config.seed
-    pair = compare_forecasts(winner, default, job.catalogue.onsets, across_horizons=True, n_bootstrap=draws, seed=seed)
-    if pair:
-        lead = {"lead": pair.lead, "lead_low": pair.lead_low, "lead_high": pair.lead_high, "n_forecasts": pair.n_times}
-        groups |= {"shared": lead, "shared/winner": pair.first, "shared/default": pair.second}
+    groups |= _compare(pd.read_parquet(trained["forecast"]), default, job.config)
     added = {f"{group}/{name}": value for group, values in groups.items() for name, value in values.items()}
     return trained | {"metrics": trained["metrics"] | added, "parent": parent.run_id}
+
+
+def _compare(winner: pd.DataFrame, default: Backtest, config: SweepConfig) -> dict[str, dict[str, float]]:
+    """Groups of metrics on the times that both share. `shared/pinball_skill` is the winner's against the default."""
+    draws: dict[str, Any] = {"n_bootstrap": config.validation.n_bootstrap, "seed": config.seed}
+    pair = compare_forecasts(winner, default.forecast, default.catalogue.onsets, across_horizons=True, **draws)
+    if pair is None:
+        return {}
+    lead = {"lead": pair.lead, "lead_low": pair.lead_low, "lead_high": pair.lead_high, "n_forecasts": pair.n_times}
+    groups = {"shared": lead, "shared/winner": pair.first, "shared/default": pair.second}
+    if config.sweep.objective == PINBALL_SKILL:
+        first, second = (_timed(table, pair.running_lead.index) for table in (winner, default.forecast))
+        against_default = first.assign(**{RENEWAL + name: second[name] for name in QUANTILES})
+        for group, table in {"shared/winner": first, "shared/default": second, "shared": against_default}.items():
+            found = onset_metrics(table, default.catalogue, default.scales, **draws)
+            names = [PINBALL_SKILL + end for end in ("", "_low", "_high")]
+            groups[group] |= {name: found[f"onset_{name}"] for name in names if f"onset_{name}" in found}
+    return groups
+
+
+def _timed(table: pd.DataFrame, times: pd.Index) -> pd.DataFrame:
+    """The rows at some scored times, with the renewal baseline's quantiles wherever the model gave none."""
+    rows = table[table["time"].isin(times)].reset_index(drop=True)
+    return rows.assign(status=OK, **{name: rows[name].fillna(rows[RENEWAL + name]) for name in QUANTILES})
 
 
 def _mark_winners(parent: Run, tested: dict[str, Any], best: Trial) -> None:
