@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from eruptcast.data.catalogue import Catalogue
     from eruptcast.data.io.eruptions import read_eruptions
     from eruptcast.data.io.tables import read_streams
+    from eruptcast.data.sources import Request, Source, Supply
     from eruptcast.errors import UserError
     from eruptcast.feature_extraction.matrix import extract_features
     from eruptcast.forecasting.expert import Driver, Expert
@@ -63,6 +64,9 @@ _MODULES = {
     "Catalogue": "data.catalogue",
     "read_eruptions": "data.io.eruptions",
     "read_streams": "data.io.tables",
+    "Request": "data.sources",
+    "Source": "data.sources",
+    "Supply": "data.sources",
     "UserError": "errors",
     "extract_features": "feature_extraction.matrix",
     "Driver": "forecasting.expert",
@@ -86,6 +90,9 @@ __all__ = [
     "Inputs",
     "Needs",
     "RegimeModel",
+    "Request",
+    "Source",
+    "Supply",
     "UserError",
     "__version__",
     "backtest",

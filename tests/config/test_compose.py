@@ -77,3 +77,7 @@ def test_a_duration_reads_back(seconds):
 def test_help_and_config_errors_import_nothing_slow():
     code = "import sys, eruptcast.cli as c; c.main(['train', 'x=1']); print({'numpy', 'mlflow'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_column_names_with_spaces_and_brackets_need_no_quotes():
+    assert compose_config(["site.columns=[Tilt (x, microradians),b]"]).site.columns == ("Tilt (x, microradians)", "b")

@@ -14,10 +14,11 @@ def run(config: Config) -> Result:
     job = plan_job(config)
 
     from eruptcast.tracking.evidence import evidence_table
+    from eruptcast.tracking.naming import run_name
     from eruptcast.tracking.tracked import how_to_open, tracked_run
     from eruptcast.tracking.training import train_in
 
-    with tracked_run("train", job.config, job.record, f"{config.model.name}, {config.validation.name}") as tracked:
+    with tracked_run("train", job.config, job.record, run_name(config)) as tracked:
         data = train_in(tracked, job)
     shown = [data["verdict"], f"Registered {data['model_uri']} as the challenger.", how_to_open(tracked, config)]
     return Result(data, [evidence_table(data["metrics"], job.record), *shown, *filter(None, [job.record.credit])])

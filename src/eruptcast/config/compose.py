@@ -26,6 +26,7 @@ from eruptcast.errors import UserError
 from eruptcast.secrets import mask_secrets
 
 _OWN_DATA_KEYS = ("streams", "waveforms", "eruptions", "fdsn", "events", "sources")
+_NAME_LIST_KEYS = re.compile(r"site\.(columns|\w+_column|\w+_rows\..+)")
 # Values of these keys are names and paths, so they are taken as typed and need no quoting for Hydra.
 _TEXT_KEYS = re.compile(
     r"site\.(name|streams|eruptions|events|unobserved|waveforms|inventory|source|channel)"
@@ -103,6 +104,9 @@ def _prepare(override: str, root: Path) -> str:
             hint = "; to make one run for each value, add --multirun" if "," in value else ""
             raise UserError(f"{name}={value} is not a preset; choose one of {', '.join(options)}{hint}")
         return f"{name}={value}"
+    if _NAME_LIST_KEYS.fullmatch(name) and re.fullmatch(r"\[[^'\"$]+\]", value):
+        items = re.split(r",(?![^(]*\))", value[1:-1])  # a comma inside brackets is part of a name
+        value = "[" + ",".join(f"'{item.strip()}'" for item in items) + "]"
     if _TEXT_KEYS.fullmatch(name) and value != "null" and not value.startswith(("[", "{", "'", '"', "${")):
         value = "'" + value.replace("'", "\\'") + "'"
     return f"++{name}={value}"  # Unknown keys are refused by the settings, which can suggest the right one.

@@ -7,9 +7,10 @@ import tempfile
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple, Self
 
 import pandas as pd
@@ -47,6 +48,8 @@ class Model(ABC):
     n_jobs: int
     about: dict[str, Any]
     """`site`, `simulated`, and the `recipe` that made the streams from waveforms, if there is one."""
+    carried: Mapping[str, bytes] = MappingProxyType({})
+    """The source of each of the user's modules that it was stored with."""
 
     @property
     @abstractmethod
@@ -131,7 +134,7 @@ class Model(ABC):
             encoder = Encoder(Path(scratch))
             state = encoder.encode(self.get_state())
             encoder.finish()
-            requirements = bundle([*map(module_of, encoder.classes), *self.named_modules], encoder.folder)
+            requirements = bundle([*map(module_of, encoder.classes), *self.named_modules], encoder.folder, self.carried)
             parts = {path.relative_to(scratch).as_posix(): _digest(path) for path in _files(encoder.folder)}
             for name in parts:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -166,10 +169,11 @@ def load_folder(folder: Path) -> Model:
                 raise ValueError(f"{name} has changed since it was stored")
         if _state_digest(manifest["state"]) != manifest["state_digest"]:
             raise ValueError(f"{MANIFEST} has changed since it was stored")
-        with carried_modules(folder, list(manifest["parts"])):
-            return kind.from_state(
-                Decoder(folder, list(manifest["parts"])).decode(manifest["state"]), manifest["about"]
-            )
+        parts = list(manifest["parts"])
+        with carried_modules(folder, parts) as carried:
+            model = kind.from_state(Decoder(folder, parts).decode(manifest["state"]), manifest["about"])
+        model.carried = carried
+        return model
     except UserError:
         raise
     except ImportError as error:

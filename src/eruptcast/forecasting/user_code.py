@@ -6,7 +6,7 @@ import importlib.metadata
 import importlib.util
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -31,8 +31,11 @@ def module_of(thing: Any) -> str:
     return str(module)
 
 
-def bundle(modules: Iterable[str], folder: Path) -> list[str]:
-    """Copy the user's modules, and theirs that those import, into the folder. Returns what pip must install."""
+def bundle(modules: Iterable[str], folder: Path, carried: Mapping[str, bytes]) -> list[str]:
+    """Copy the user's modules, and theirs that those import, into the folder. Returns what pip must install.
+
+    ``carried`` holds the copies that a model came with, which win over any version that is imported now.
+    """
     requirements: set[str] = set()
     waiting, seen = list(modules), set()
     while waiting:
@@ -48,20 +51,21 @@ def bundle(modules: Iterable[str], folder: Path) -> list[str]:
         is_package = source.name == "__init__.py"
         target = (folder / CODE).joinpath(*name.split("."), *["__init__"] * is_package).with_suffix(".py")
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_bytes(text := _text(name, source))
+        target.write_bytes(text := carried.get(name) or _text(name, source))
         package = name if is_package else name.rpartition(".")[0]
         waiting += [*_imports(text, package), *filter(None, [name.rpartition(".")[0]])]
     return sorted(requirements)
 
 
 @contextmanager
-def carried_modules(folder: Path, parts: list[str]) -> Iterator[None]:
+def carried_modules(folder: Path, parts: list[str]) -> Iterator[dict[str, bytes]]:
     """Import a model's own copies while the block runs, even if other versions of them are imported already."""
     root = folder / CODE
     files = {".".join(Path(part).with_suffix("").parts[1:]): folder / part for part in parts if part.endswith(".py")}
     files = {name.removesuffix(".__init__"): path for name, path in files.items()}
-    if all(_is_imported_from(name, path) for name, path in files.items()):
-        yield
+    texts = {name: path.read_bytes() for name, path in files.items()}
+    if all(_is_imported_as(name, text) for name, text in texts.items()):
+        yield texts
         return
     tops = {name.partition(".")[0] for name in files}
     hidden = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in tops}
@@ -69,18 +73,18 @@ def carried_modules(folder: Path, parts: list[str]) -> Iterator[None]:
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         importlib.invalidate_caches()
-        for name, path in files.items():
-            vars(importlib.import_module(name))["__carried_source__"] = path.read_bytes()
-        yield
+        for name, text in texts.items():
+            vars(importlib.import_module(name))["__carried_source__"] = text
+        yield texts
     finally:
         sys.dont_write_bytecode = writes_bytecode
         sys.path.remove(str(root))
         sys.modules.update(hidden)
 
 
-def _is_imported_from(name: str, path: Path) -> bool:
+def _is_imported_as(name: str, text: bytes) -> bool:
     source = _source(name) if name in sys.modules else None
-    return source is not None and _text(name, source) == path.read_bytes()
+    return source is not None and _text(name, source) == text
 
 
 def _text(name: str, source: Path) -> bytes:
