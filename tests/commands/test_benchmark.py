@@ -7,6 +7,7 @@ from eruptcast.data.io.output import write_table
 from eruptcast.evaluation.suite import SiteResult, suite_metrics, suite_verdict
 from tests.support.forecasts import reposes
 from tests.support.pages import assert_reads_well
+from tests.support.team import dask_cluster
 
 SUITE = """site.name,site.eruptions,scales.horizon
 first,first.csv,6h
@@ -37,9 +38,13 @@ def test_a_suite_gives_what_train_gives_and_goes_on_past_a_failure(cli, suite, p
     assert_reads_well(page, Path(found["report"]))
 
 
-def test_sites_side_by_side_give_the_same_results(cli, suite):
-    alone, together = (cli("benchmark", f"suite={suite}", "model=renewal", f"n_jobs={n}")["sites"] for n in (1, 2))
-    assert alone == together
+def test_sites_give_the_same_results_in_turn_side_by_side_and_on_a_cluster(cli, suite, tmp_path):
+    def sites(*more):
+        return cli("benchmark", f"suite={suite}", "model=renewal", *more)["sites"]
+
+    with dask_cluster(tmp_path, 1) as (client, *_):
+        assert sites("n_jobs=1") == sites("n_jobs=2") == sites(f"cluster.scheduler={client.scheduler.address}")
+        assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) >= 3
 
 
 def test_a_suite_in_which_nothing_works_is_refused(cli, suite):

@@ -63,6 +63,7 @@ def test_a_baseline_is_not_its_own_rival():
     table["baseline/amplitude"] = forecast_table(CATALOGUE, 0.1)["probability"]
     said = evidence(table).verdict
     assert "every other baseline" in said and "0.19 for amplitude" in said and "time since" not in said
+    assert said.endswith("This forecast is itself the renewal baseline.")
 
 
 @pytest.mark.parametrize(

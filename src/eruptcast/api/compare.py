@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from eruptcast.api.score import Score
     from eruptcast.evaluation.backtest import Backtest
 
-    Tested = Backtest | Score | pd.DataFrame
+    Tested: TypeAlias = Backtest | Score | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -26,5 +26,5 @@ def run(config: Config) -> Result:
     data = {key: metrics[key] for key in ("lead", "lead_low", "lead_high")}
     about = {"runs": list(config.runs), "site": record.name, "simulated": record.simulated}
     title = record.name + " (SIMULATED DATA)" * record.simulated + ", on the times that they share"
-    shown = [Table(title, list(rows.columns), rows.to_numpy().tolist()), contest.verdict, link]
+    shown: list[str | Table] = [Table(title, list(rows.columns), rows.to_numpy().tolist()), contest.verdict, link]
     return Result({**data, "verdict": contest.verdict, "metrics": metrics, **about, **logged}, shown)

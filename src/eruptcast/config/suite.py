@@ -63,7 +63,7 @@ def _cells(file: Path) -> list[list[str]]:
 def _row_config(base: Config, given: dict[str, str], folder: Path) -> Config:
     """The cells are read as the command line would read them, so presets, lists and mappings all work."""
     typed = compose(type(base), [f"{key}={text}" for key, text in given.items()]).model_dump(mode="json")
-    changes = {key: reduce(lambda node, part: node[part], key.split("."), typed) for key in given}
+    changes: dict[str, Any] = {key: reduce(lambda node, part: node[part], key.split("."), typed) for key in given}
     for key in changes.keys() & _PATH_KEYS:
         if not (key == "site.eruptions" and isinstance(changes[key], list)):  # a list of onset times
             changes[key] = _within(folder, changes[key])

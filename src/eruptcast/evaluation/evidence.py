@@ -17,8 +17,7 @@ from eruptcast.evaluation.horizons import horizon_metrics
 from eruptcast.evaluation.metrics import all_scores, auc, brier_skill, calibration_error, finite
 from eruptcast.evaluation.null import latched_auc, latched_null, shift_p_value
 from eruptcast.evaluation.onsets import Waits, onset_waits, wait_metrics
-from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY, EXPERT, columns_of, is_issued, issued_rows
-from eruptcast.evaluation.rows import scored_rows as scored_rows
+from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY, EXPERT, columns_of, is_issued, issued_rows, scored_rows
 from eruptcast.evaluation.verdict import verdict
 from eruptcast.feature_extraction.scales import Scales
 

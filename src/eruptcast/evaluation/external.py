@@ -149,7 +149,7 @@ def _beside_baselines(table: pd.DataFrame, plan: FitPlan, settled: pd.DatetimeIn
     if not times.equals(times.floor(cycles.resolution)):  # an onset moved to the start of its row would be known early
         cycles = replace(cycles, resolution=timedelta(seconds=1))
     tested = Dataset(build_history(data.history.clean, cycles, preparation, times=times.asi8), 0)
-    parts = []
+    parts: list[pd.DataFrame] = []
     for fold in walk_forward(settled, times[0], times[-1] + 2 * horizon, horizon):
         if len(rows := np.arange(*times.searchsorted([fold.start, fold.end]))):
             found = baseline_forecasts(data, fold.training_rows(data), tested.inputs(rows), plan.settings)

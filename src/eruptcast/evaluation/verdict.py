@@ -43,21 +43,23 @@ def verdict(
 ) -> str:
     """The finding, with its figures. A `leak` among the ``warnings`` comes first, and no skill is then claimed."""
     warnings = warnings or {}
-    skill, rival = metrics["brier_skill"], best_baseline(metrics)
+    skill, p_value, rival = metrics["brier_skill"], metrics["p_value"], best_baseline(metrics)
     figures = (
-        f"AUC {metrics['auc']:.2f}, p = {metrics['p_value']:.2g}; "
+        f"AUC {metrics['auc']:.2f}, {'p < 0.001' if p_value < 0.001 else f'p = {p_value:.2g}'}; "
         f"{counted(metrics['n_test_eruptions'], 'test eruption')}"
     )
     if "leak" in warnings:
         sentences = [
             f"{LEAK} {warnings['leak']}",
-            f"These scores are therefore no evidence of skill (Brier skill {skill:.2f}; {figures}).",
+            f"These scores are therefore no evidence of skill (Brier skill {skill:z.2f}; {figures}).",
         ]
     else:
         finding = _finding(metrics, rival, sound=not warnings)
         quoted = rival != CLIMATOLOGY and not finding.endswith("climatology")
-        against = f" against {metrics[f'{rival}/brier_skill']:.2f} for {baseline_words(rival)}" if quoted else ""
-        sentences = [f"{finding} (Brier skill {skill:.2f}{against}; {figures})."]
+        against = f" against {metrics[f'{rival}/brier_skill']:z.2f} for {baseline_words(rival)}" if quoted else ""
+        sentences = [f"{finding} (Brier skill {skill:z.2f}{against}; {figures})."]
+    if own := [name for name in baselines(metrics) if name not in rivals(metrics)]:
+        sentences.append(f"This forecast is itself the {own[0].split('/')[1].replace('_', ' ')} baseline.")
     if "holes" in warnings:
         sentences.append(f"The catalogue has holes, which distort these scores. {warnings['holes']}")
     if retrospective:
@@ -68,6 +70,7 @@ def verdict(
 def _finding(metrics: Mapping[str, float], rival: str, *, sound: bool) -> str:
     skill, others = metrics["brier_skill"], rivals(metrics)
     every = "every baseline" if others == baselines(metrics) else "every other baseline"
+    every = "climatology" if others == [CLIMATOLOGY] else every
     if metrics["p_value"] >= SIGNIFICANCE:
         return "No evidence of skill: no better than chance"
     if skill <= 0:

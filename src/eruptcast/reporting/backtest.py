@@ -60,11 +60,11 @@ def is_mixture(table: pd.DataFrame) -> bool:
 def _drawings(
     table: pd.DataFrame, catalogue: Catalogue, scales: Scales, evidence: Evidence
 ) -> dict[str, Callable[[], Figure]]:
-    scored = scored_rows(table)
+    scored, tested = scored_rows(table), pd.DatetimeIndex(evidence.outcomes["onset"])
     drawings: dict[str, Callable[[], Figure]] = {
-        "timeline": partial(timeline_figure, table, catalogue.onsets, scales),
+        "timeline": partial(timeline_figure, table, catalogue.onsets, tested, scales),
         "eruptions": partial(eruption_panels, table, evidence.outcomes, scales),
-        "close_up": partial(close_up_figure, table, pd.DatetimeIndex(evidence.outcomes["onset"]), scales),
+        "close_up": partial(close_up_figure, table, tested, scales),
         "roc": partial(roc_figure, scored, evidence.metrics),
         "calibration": partial(calibration_figure, scored),
         "ppv": partial(ppv_figure, scored),

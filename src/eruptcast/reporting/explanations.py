@@ -12,10 +12,16 @@ from eruptcast.forecasting.dataset import Dataset
 from eruptcast.reporting.style import COLOURS, date_axis, fixed_figure, mark_onsets, plain, thinned
 
 _FEATURES_SHOWN, _GROUPS_SHOWN, _SERIES_SHOWN = 15, 8, 4
+_LEAST_WEIGHT = 0.02
 
 
 def importance_figures(importance: Importance, data: Dataset) -> dict[str, Figure]:
-    """The features that the forest reads most: one by one, in groups, and through the record."""
+    """The features that the forest reads most: one by one, in groups, and through the record.
+
+    There are none if the forecast hardly leant on the forest, since they would explain nothing about it.
+    """
+    if importance.weight < _LEAST_WEIGHT:
+        return {}
     top = importance.features.head(_FEATURES_SHOWN)
     features, axes = fixed_figure(1, 2, height=1.4 + 0.3 * len(top), left=4.3, gap=0.4)
     _bars(axes, top["feature"], top["use"], top["auc_loss"], "share of members that read it")

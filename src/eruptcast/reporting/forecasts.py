@@ -26,18 +26,21 @@ from eruptcast.words import duration_words
 
 _MOST_PANELS, _PANEL_COLUMNS, _HORIZONS_SHOWN = 30, 5, 4
 _PANEL_WIDTH, _PANEL_HEIGHT = 0.92, 0.66  # as shares of a panel's cell
-_ONSETS_PER_ROW, _MOST_ROWS, _MOST_ONSETS = 16, 4, 160
+_ONSETS_PER_ROW, _MOST_ROWS, _MOST_ONSETS = 16, 4, 96
 _MOST_POINTS = 2000
 _ALERT: dict[str, Any] = {"color": COLOURS["orange"], "alpha": 0.35, "linewidth": 0, "label": "alert"}
 
 
-def timeline_figure(table: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales) -> Figure:
-    """The probability, alerts and ``onsets``, wrapped over several rows so that each eruption can be seen."""
-    onsets = onsets[(onsets >= table["time"].iloc[0]) & (onsets < table["time"].iloc[-1] + scales.horizon)]
+def timeline_figure(table: pd.DataFrame, onsets: pd.DatetimeIndex, tested: pd.DatetimeIndex, scales: Scales) -> Figure:
+    """The probability, alerts and ``onsets``, wrapped over several rows so that each eruption can be seen.
+
+    Onsets that are not among the ``tested`` are grey.
+    """
+    onsets = onsets[(onsets >= table["time"].iloc[0]) & (onsets <= max(table["time"].iloc[-1], tested[-1]))]
     note = ""
     if len(onsets) > _MOST_ONSETS:
         table = table[table["time"] > onsets[-_MOST_ONSETS - 1]]
-        note, onsets = f"The end of the test, from {table['time'].iloc[0]:%Y-%m-%d}", onsets[-_MOST_ONSETS:]
+        note, onsets = "The last part of the test", onsets[-_MOST_ONSETS:]
     rows = int(np.clip(-(-len(onsets) // _ONSETS_PER_ROW), 1, min(_MOST_ROWS, max(1, len(table) // 2))))
     figure, axes = fixed_figure(rows, height=1.4 + 1.9 * rows, gap=0.5, sharey=True)
     top = min(1.0, 0.001 + 1.08 * table["probability"].max())
@@ -50,7 +53,9 @@ def timeline_figure(table: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scale
         beyond = scales.horizon if axis is axes[-1] else scales.step
         axis.set(ylim=(0, top), xlim=(times[0], times[-1] + pd.Timedelta(beyond).to_timedelta64()))
         axis.locator_params(axis="y", nbins=4)
-        mark_onsets(axis, onsets, "onset")
+        mark_onsets(axis, tested, "onset")
+        if len(untested := onsets.difference(tested)):
+            mark_onsets(axis, untested, "untested onset", PALE)
         date_axis(axis)
     figure.supylabel(chance_label(scales.horizon), x=0.01, fontsize=10)
     legend_above(axes[0], note)
@@ -112,10 +117,10 @@ def _outcome(outcome: str, lead_hours: float) -> str:
     return "in an outage" if outcome == "outage" else outcome
 
 
-def close_up_figure(table: pd.DataFrame, onsets: pd.DatetimeIndex, scales: Scales) -> Figure:
+def close_up_figure(table: pd.DataFrame, tested: pd.DatetimeIndex, scales: Scales) -> Figure:
     """The last test eruption's cycle, beside the simplest forecasts. It is the last, not the best."""
     figure, (axis,) = fixed_figure(height=3.6)
-    onsets = onsets[onsets < table["time"].iloc[-1] + scales.horizon][-2:]
+    onsets = tested[-2:]
     start, end = min(onsets[0], onsets[-1] - _HORIZONS_SHOWN * scales.horizon), onsets[-1] + scales.horizon
     part = table[table["time"].between(start, end)]
     part = part.iloc[thinned(len(part))]

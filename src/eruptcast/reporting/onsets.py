@@ -101,15 +101,15 @@ def onset_summary(evidence: Evidence) -> str:
     metrics, parts = evidence.metrics, []
     if "onset_coverage_90_first" in metrics:
         held, width = (_shown(metrics, f"onset_{key}_first") for key in ("coverage_90", "width_90_hours"))
-        parts.append(f"its 90% span held {held} of the onsets, and was typically {width} wide")
+        parts.append(f"the 90% span held {held} of the onsets and was typically {width} wide")
     if evidence.tolerance and "onset_hit_rate" in metrics:
-        parts.append(f"{metrics['onset_hit_rate']:.0%} came within {duration_words(evidence.tolerance)} of its median")
+        parts.append(f"{metrics['onset_hit_rate']:.0%} came within {duration_words(evidence.tolerance)} of the median")
     elif "onset_error_hours_first" in metrics:
-        parts.append(f"its median was typically {_shown(metrics, 'onset_error_hours_first')} out")
+        parts.append(f"the median was typically {_shown(metrics, 'onset_error_hours_first')} out")
     if not parts:
         return ""
     count = counted(metrics["n_timed_onsets"], "repose")
-    return f"Judged on its first forecast after each eruption (the test holds {count} whole), {'; '.join(parts)}."
+    return f"In the first forecast of each of {count} that the test holds whole, {', and '.join(parts)}."
 
 
 def _shown(metrics: Mapping[str, float], key: str) -> str:

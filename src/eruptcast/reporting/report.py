@@ -1,11 +1,9 @@
 """The report of an out-of-sample forecast, in words and tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
-from eruptcast.config.core import Config
 from eruptcast.data.grid import format_time
 from eruptcast.data.io.options import Reading
 from eruptcast.data.quality import Finding
@@ -13,15 +11,12 @@ from eruptcast.data.record import Record
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.evidence import Evidence
 from eruptcast.evaluation.external import ScoredForecast
-from eruptcast.evaluation.importance import Importance
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.reporting.backtest import is_mixture
 from eruptcast.reporting.experts import expert_table, expert_words
 from eruptcast.reporting.onsets import onset_summary, onset_table
 from eruptcast.reporting.pages import Section, render_study
-from eruptcast.reporting.summaries import alert_summary, every, horizon_table, hours_words
-from eruptcast.reporting.summaries import comparison as comparison
-from eruptcast.reporting.summaries import with_interval as with_interval
+from eruptcast.reporting.summaries import alert_summary, comparison, every, horizon_table, hours_words
 from eruptcast.words import counted, duration_words, listed
 
 _VALIDATIONS = {
@@ -33,27 +28,17 @@ _STATUSES = {"ok": "had a forecast", "degraded": "had a degraded one"}
 _UNSCORED = {"erupting": "inside an eruption", "unobserved": "when an onset may have been missed"}
 
 
-@dataclass(frozen=True, eq=False)
-class Report:
-    """All that the report of `train` shows."""
-
-    record: Record
-    config: Config
-    backtest: Backtest
-    evidence: Evidence
-    importance: Importance | None
-    findings: list[Finding]
-    images: Mapping[str, bytes]
-
-
-def render_report(report: Report) -> str:
+def backtest_report(
+    record: Record, backtest: Backtest, findings: Sequence[Finding], images: Mapping[str, bytes]
+) -> str:
     """The `report.html` of `train`."""
-    record, config, table, scales = report.record, report.config, report.backtest.forecast, report.backtest.data.scales
-    method = backtest_method(config.validation.name, table, scales, reads_streams=record.streams is not None)
-    title = f"{record.name}: {config.model.name} forecaster"
-    return forecast_report(
-        title, record, table, scales, report.evidence, report.images, method=method, findings=report.findings
-    )
+    table, scales = backtest.forecast, backtest.scales
+    method = f"{_VALIDATIONS[backtest.validation.name]}, which made {counted(table['fold'].nunique(), 'fold')}."
+    if backtest.plan.streams.shape[1]:
+        method += f" Its window is {duration_words(scales.window)}, with a row {every(scales.interval)}."
+    method += " The registered model is fitted on all the data."
+    title = f"{record.name}: {backtest.plan.settings.model.name} forecaster"
+    return forecast_report(title, record, table, scales, backtest.evidence, images, method=method, findings=findings)
 
 
 def forecast_report(
@@ -88,15 +73,6 @@ def forecast_subject(site: str, table: pd.DataFrame, scales: Scales) -> str:
     )
 
 
-def backtest_method(validation: str, table: pd.DataFrame, scales: Scales, *, reads_streams: bool) -> str:
-    """How a backtest was run, for `forecast_report`."""
-    window = f" Its window is {duration_words(scales.window)}, with a row {every(scales.interval)}."
-    return (
-        f"{_VALIDATIONS[validation]}, which made {counted(table['fold'].nunique(), 'fold')}."
-        f"{window * reads_streams} The registered model is fitted on all the data."
-    )
-
-
 def external_report(
     name: str, record: Record, scored: ScoredForecast, reading: Reading, images: Mapping[str, bytes]
 ) -> str:
@@ -121,7 +97,7 @@ def score_sections(evidence: Evidence, images: Mapping[str, bytes]) -> list[Sect
             f"{metrics['auc_latched_null']:.2f} for copies of the forecast that are shifted in time."
         )
     captions = {
-        "timeline": "The out-of-sample forecast. A break in the line is an outage or an eruption.",
+        "timeline": "The out-of-sample forecast. The line breaks at an outage, an eruption or an unwatched time.",
         "roc": "How well each forecast ranks pre-eruptive times above quiet ones, and how good its probabilities are.",
         "calibration": "A calibrated forecast lies on the diagonal.",
         "folds": "Skill through the test. One fold is a small sample, and a skill below -1 is drawn at -1.",
@@ -191,14 +167,13 @@ def _quality(findings: Sequence[Finding], images: Mapping[str, bytes]) -> list[S
 def _statuses(table: pd.DataFrame) -> str:
     counts = table["status"].value_counts()
     parts = [f"{counts[status]:,} {words}" for status, words in _STATUSES.items() if status in counts]
-    if len(parts) == len(counts) == 1:
-        return f"All {counts.sum():,} times {parts[0].partition(' ')[2]}."
     if len(outages := counts.drop([*_STATUSES, *_UNSCORED], errors="ignore")):
         causes = ", ".join(f"{status.replace('_', ' ')}: {count:,}" for status, count in outages.items())
         parts.append(f"{outages.sum():,} had none and got climatology's score ({causes})")
     left_out = [f"{counted(counts[name], 'time')} {words}" for name, words in _UNSCORED.items() if name in counts]
     scored = counted(counts.drop(list(_UNSCORED), errors="ignore").sum(), "scored time")
-    return f"Of {scored}, {listed(parts)}." + f" The scores leave out {listed(left_out)}." * bool(left_out)
+    issued = f"Of {scored}, {listed(parts)}." if parts[1:] else f"All {scored} {parts[0].partition(' ')[2]}."
+    return issued + f" The scores leave out {listed(left_out)}." * bool(left_out)
 
 
 def _figures(captions: Mapping[str, str], images: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -115,13 +115,13 @@ def attribute(figure: Figure, record: Record) -> Figure:
     return figure
 
 
-def mark_onsets(axis: Axes, onsets: pd.DatetimeIndex, label: str | None = None) -> None:
+def mark_onsets(axis: Axes, onsets: pd.DatetimeIndex, label: str | None = None, colour: str = COLOURS["red"]) -> None:
     """A line at each onset within the axis's present limits. Hundreds of them are drawn as a rug instead."""
     limits = axis.get_xlim()
     places = matplotlib.dates.date2num(onsets.to_numpy("datetime64[ns]"))
     places = places[(places >= limits[0]) & (places <= limits[1])]
     height, dash = (1, "--") if len(places) <= 100 else (0.05, "-")
     broken = np.tile([0, height, np.nan], len(places))  # one line with breaks is far cheaper than a line for each
-    style: dict[str, Any] = {"color": COLOURS["red"], "linewidth": 0.9, "linestyle": dash, "label": label or ""}
+    style: dict[str, Any] = {"color": colour, "linewidth": 0.9, "linestyle": dash, "label": label or ""}
     axis.plot(places.repeat(3), broken, transform=axis.get_xaxis_transform(), scaley=False, **style)
     axis.set_xlim(limits)

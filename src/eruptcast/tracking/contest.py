@@ -3,17 +3,19 @@
 import pandas as pd
 
 from eruptcast.config.base import parse_duration
+from eruptcast.config.compose import config_yaml
 from eruptcast.config.core import Config
 from eruptcast.data.catalogue import utc_index
 from eruptcast.data.record import Record
 from eruptcast.errors import UserError
 from eruptcast.evaluation.contest import Contest, Entrant
 from eruptcast.reporting.contest import contest_figure, contest_report
+from eruptcast.secrets import mask_secrets
 from eruptcast.tracking.evidence import log_figures
 from eruptcast.tracking.registry import find_version
 from eruptcast.tracking.runs import open_run, start_run
 from eruptcast.tracking.store import Store, StoreError
-from eruptcast.tracking.tracked import how_to_open, log_verdict
+from eruptcast.tracking.tracked import CONFIG, how_to_open, log_verdict
 
 _FORECAST, _ERUPTIONS = "forecast.parquet", "data/eruptions.csv"
 
@@ -47,6 +49,7 @@ def log_contest(store: Store, contest: Contest, record: Record, config: Config) 
     tags = {"command": "compare", "site": record.name, "simulated": record.simulated, "credit": record.credit}
     with start_run(store, record.name, f"compare {contest.first.name} with {contest.second.name}", tags) as run:
         run.params({"runs": list(config.runs), "seed": config.seed})
+        run.text(CONFIG, mask_secrets(config_yaml(config)))
         run.metrics({f"compare/{key}": value for key, value in contest.metrics.items() if "/" not in key})
         log_verdict(run, record, contest.verdict)
         images = log_figures(run, record, {"lead": contest_figure(contest)})

@@ -24,8 +24,9 @@ from eruptcast.parallel import progress
 from eruptcast.reporting.backtest import backtest_figures, backtest_tables
 from eruptcast.reporting.explanations import importance_figures
 from eruptcast.reporting.quality import quality_figures
-from eruptcast.reporting.report import Report, comparison, render_report
+from eruptcast.reporting.report import backtest_report
 from eruptcast.reporting.style import attribute
+from eruptcast.reporting.summaries import comparison
 from eruptcast.result import Table
 from eruptcast.tracking.features import log_features
 from eruptcast.tracking.folds import FoldLog, log_fold, log_fold_series
@@ -99,8 +100,7 @@ def log_backtest(
             run.table("tables/features.csv", importance.features)
             run.table("tables/feature_groups.csv", importance.groups)
             images |= log_figures(run, record, importance_figures(importance, data))
-        report = Report(record, config, backtest, evidence, importance, quality.findings, images | quality.images)
-        run.text("report.html", render_report(report))
+        run.text("report.html", backtest_report(record, backtest, quality.findings, images | quality.images))
     final.about = about(record)
     return final, metrics
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from eruptcast.config.base import format_duration
 from eruptcast.data.record import Record
-from eruptcast.evaluation.evidence import scored_rows
+from eruptcast.evaluation.rows import scored_rows
 from eruptcast.parallel import progress
 from eruptcast.reporting.scores import calibration_figure, ppv_figure, roc_figure
 from eruptcast.studies.transfer.figures import site_figure, size_figure, timelines_figure

@@ -9,7 +9,8 @@ from eruptcast.config.base import format_duration
 from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record
 from eruptcast.reporting.pages import Section, markdown_text, render_study
-from eruptcast.reporting.report import score_sections, with_interval
+from eruptcast.reporting.report import score_sections
+from eruptcast.reporting.summaries import with_interval
 from eruptcast.studies.transfer.model import PooledForecaster
 from eruptcast.studies.transfer.scores import PoolEvidence
 from eruptcast.studies.transfer.study import BLENDED, CHOSEN, GENERALISED, POOL, TAILORED, Study

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.data.catalogue import Catalogue
-from eruptcast.evaluation.evidence import Evidence, evaluate, scored_rows
+from eruptcast.evaluation.evidence import Evidence, evaluate
 from eruptcast.evaluation.null import joint_shift_p_value
-from eruptcast.evaluation.rows import is_issued
+from eruptcast.evaluation.rows import is_issued, scored_rows
 from eruptcast.evaluation.verdict import verdict
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.parallel import map_tasks
