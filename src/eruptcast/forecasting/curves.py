@@ -11,7 +11,7 @@ from eruptcast.feature_extraction.scales import HOUR, Scales
 from eruptcast.forecasting.inputs import Inputs
 
 _LONGEST_LEAD_HOURS = 100 * 365 * 24.0
-_BODY_LEADS, _TAIL_LEADS = 32, 24
+_BODY_LEADS, _LONG_LEADS, _TAIL_LEADS = 32, 20, 24
 _LEAST_SURVIVAL = 1e-12
 
 
@@ -19,6 +19,9 @@ def choose_leads(waits: np.ndarray, scales: Scales, horizons: Sequence[str]) -> 
     """Leads in hours: close together where training's waits for an onset lie, and reaching far beyond them."""
     longest = min(_LONGEST_LEAD_HOURS, 20 * max(waits.max(), scales.horizon / HOUR))
     body = np.quantile(waits, (np.arange(_BODY_LEADS) + 1) / _BODY_LEADS)
+    # A forecast made just after an eruption has all its quantiles among the longest waits.
+    longer = np.quantile(waits, 1 - np.geomspace(0.25, 0.0005, _LONG_LEADS))
+    body = np.r_[body, longer, waits.max() * np.array([1.03, 1.07, 1.15, 1.3])]
     tail = np.geomspace(scales.step / HOUR / 2, longest, _TAIL_LEADS)
     return np.unique([*body[body > 0], *tail, *(parse_duration(one) / HOUR for one in (scales.horizon, *horizons))])
 

@@ -9,14 +9,16 @@ from eruptcast.errors import UserError
 from eruptcast.forecasting.expert import Driver, Expert, Prediction, predict_with
 from eruptcast.forecasting.inputs import Inputs
 from eruptcast.forecasting.needs import Needs
-from eruptcast.forecasting.track_record import losses_so_far, row_losses, walk_forward
+from eruptcast.forecasting.track_record import Schedule, losses_so_far, row_losses
 
 LEARNING_RATE = 0.6
-HALF_LIFE_CYCLES = 10
+HALF_LIFE_CYCLES, LONGEST_HALF_LIFE_CYCLES = 10, 60
+"""Between these, a loss halves over an eighth of the training cycles."""
 LIVE_CYCLES = 10
 """How many of the cycles since its fit move a mixture's weights."""
 PROBABILITY = "probability"
-_LEAST_WEIGHT_SHOWN = 0.02
+_HALF_LIVES_KEPT = 6
+_LEAST_WEIGHT_SHOWN, _LEAST_CURVE_SHARE = 0.02, 1e-4
 
 
 class Mixture(Expert):
@@ -57,40 +59,39 @@ class Mixture(Expert):
 
     @property
     def forest_weight(self) -> float:
-        weights = softmax(self.log_priors_ - LEARNING_RATE * self.losses_)
+        weights = softmax(np.log(self.priors_) - LEARNING_RATE * self.losses_)
         return float(weights @ [expert.forest_weight for expert in self.experts_.values()])
 
     def fit(self, inputs: Inputs, labels: np.ndarray) -> Self:
         history, members = inputs.history, self.members(inputs)
-        walked = {name: walk_forward(expert, inputs, labels) for name, (expert, _) in members.items()}
+        cycle = history.cycle[inputs.rows]
+        half_life = float(np.clip((cycle[-1] - cycle[0]) / 8, HALF_LIFE_CYCLES, LONGEST_HALF_LIFE_CYCLES))
+        first = int(np.searchsorted(cycle, cycle[-1] - _HALF_LIVES_KEPT * half_life))
+        schedule = Schedule.of(inputs, labels, first)
+        walked = {name: schedule.walk_forward(expert) for name, (expert, _) in members.items()}
         self.experts_ = {name: expert for name, (expert, _) in walked.items() if expert is not None}
         if not self.experts_:
             raise UserError("No expert of the mixture has anything to learn from.")
-        self.log_priors_ = np.log([members[name][1] for name in self.experts_])
-        forecasts = np.column_stack([walked[name][1] for name in self.experts_])
-        losses, cycle = row_losses(history, inputs.rows, forecasts), history.cycle[inputs.rows]
-        self.decay_ = 0.5 ** (1 / max(HALF_LIFE_CYCLES, (cycle[-1] - cycle[0]) / 8))
-        self.losses_ = (losses * (self.decay_ ** (cycle[-1] - cycle))[:, None]).sum(axis=0)
-        self.last_time_ = int(history.times[inputs.rows[-1]])
-        so_far = losses_so_far(history, inputs.rows, losses, self.decay_, 4 * HALF_LIFE_CYCLES)
-        self.held_out = _mean(forecasts, self._weights(so_far, forecasts))
+        self.priors_ = np.array([members[name][1] for name in self.experts_])
+        self.decay_, self.last_time_ = 0.5 ** (1 / half_life), int(history.times[inputs.rows[-1]])
+        rows, forecasts = inputs.rows[first:], np.column_stack([walked[name][1] for name in self.experts_])
+        losses = row_losses(history, rows, forecasts, self.priors_)
+        self.losses_ = (losses * (self.decay_ ** (cycle[-1] - cycle[first:]))[:, None]).sum(axis=0)
+        so_far = losses_so_far(history, rows, losses, self.decay_, 4 * HALF_LIFE_CYCLES)
+        self.held_out = np.r_[np.full(first, np.nan), _mean(forecasts, self._weights(so_far, forecasts))]
         return self
 
     def forecast(self, inputs: Inputs) -> np.ndarray:
         return self.predict(inputs, None).probability
 
     def predict(self, inputs: Inputs, leads: np.ndarray | None) -> Prediction:
-        predictions = [predict_with(expert, inputs, leads) for expert in self.experts_.values()]
+        # A curve is large, so an expert that can give it separately is asked only once the weights are known.
+        predictions = [predict_with(one, inputs, None if _has_curve(one) else leads) for one in self.experts_.values()]
         forecasts = np.column_stack([prediction.probability for prediction in predictions])
         weights = self._weights(self._losses(inputs, forecasts), forecasts)
-        survival, mass = 0.0, np.zeros((len(inputs), 1))
-        for prediction, weight in zip(predictions, weights.T, strict=True):
-            if prediction.survival is not None:
-                share = np.where(np.isnan(prediction.survival[:, :1]), 0, weight[:, None])
-                survival, mass = survival + share * np.nan_to_num(prediction.survival), mass + share
         details = {f"expert/{name}": column for name, column in zip(self.experts_, forecasts.T, strict=True)}
         details |= {f"weight/{name}": column for name, column in zip(self.experts_, weights.T, strict=True)}
-        curve = survival / np.where(mass > 0, mass, np.nan) if np.ndim(survival) else None
+        curve = None if leads is None else self._curve(inputs, leads, predictions, weights)
         return Prediction(_mean(forecasts, weights), curve, details=details)
 
     def explain(self, inputs: Inputs, base_rate: float) -> list[Driver]:
@@ -105,6 +106,25 @@ class Mixture(Expert):
                 features |= {one.driver: one for voter in expert.voters for one in voter.drivers(inputs)}
         return [*sorted(drivers, key=lambda one: -abs(one.effect)), *features.values()]
 
+    def _curve(
+        self, inputs: Inputs, leads: np.ndarray, predictions: list[Prediction], weights: np.ndarray
+    ) -> np.ndarray | None:
+        """The weighted mean of the survival curves, over the experts that give one."""
+        experts = list(self.experts_.values())
+        gives = [_has_curve(one) or made.survival is not None for one, made in zip(experts, predictions, strict=True)]
+        if not any(gives):
+            return None
+        counts = weights * gives > _LEAST_CURVE_SHARE * (weights * gives).max(axis=1, keepdims=True)
+        total, mass = np.zeros((len(inputs), len(leads))), np.zeros(len(inputs))
+        for place in np.flatnonzero(counts.any(axis=0)):
+            rows, given = np.flatnonzero(counts[:, place]), predictions[place].survival
+            curve = predict_with(experts[place], inputs[rows], leads).survival if given is None else given[rows]
+            if curve is not None:
+                whole = np.isfinite(curve).all(axis=1)
+                total[rows[whole]] += weights[rows[whole], place, None] * curve[whole]
+                mass[rows[whole]] += weights[rows[whole], place]
+        return total / np.where(mass > 0, mass, np.nan)[:, None]
+
     def _losses(self, inputs: Inputs, forecasts: np.ndarray) -> np.ndarray:
         """Those of training, faded, and those that have become known since."""
         history, rows = inputs.history, inputs.rows
@@ -118,14 +138,18 @@ class Mixture(Expert):
             made[others - every[0]] = np.column_stack(
                 [predict_with(one, earlier).probability for one in self.experts_.values()]
             )
-        losses = row_losses(history, every, made) * (every >= after_training)[:, None]
+        losses = row_losses(history, every, made, self.priors_) * (every >= after_training)[:, None]
         cycles_since = (history.cycle[rows] - history.cycles.at(np.array(self.last_time_))).clip(0)
         faded = self.losses_ * (self.decay_**cycles_since)[:, None]
         return faded + losses_so_far(history, every, losses, self.decay_, LIVE_CYCLES)[places]
 
     def _weights(self, losses: np.ndarray, forecasts: np.ndarray) -> np.ndarray:
         awake = np.isfinite(forecasts)
-        return softmax(np.where(awake, self.log_priors_ - LEARNING_RATE * losses, -1e300), axis=1) * awake
+        return softmax(np.where(awake, np.log(self.priors_) - LEARNING_RATE * losses, -1e300), axis=1) * awake
+
+
+def _has_curve(expert: Expert) -> bool:
+    return type(expert).survival is not Expert.survival
 
 
 def _mean(forecasts: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ from eruptcast.forecasting.table import QUANTILES, WITH_PROBABILITY
 
 _ALERT_HALF_LIFE_CYCLES, _ALERT_CYCLES = 6, 40
 _ROWS_AT_ONCE = 50_000
+_MINUTE = 60 * 10**9
 _LAST_SECOND = pd.Timestamp.max.value // 10**9
 
 
@@ -42,6 +43,8 @@ class Parameters(Settings):
     """In hours: where survival curves are evaluated."""
     usual_survival: tuple[float, ...]
     """The curve of an expert that gives none, where the time since the last onset is not known."""
+    whole_minutes: bool = False
+    """Whether the catalogue gives onsets to the minute, so that a forecast onset is the minute in which it falls."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +107,8 @@ class Predictor:
         for name, level in QUANTILES.items():
             wait = np.round(3600 * curves.quantile_hours(hazard, leads, level)).astype(np.int64)
             seconds = np.minimum(inputs.history.times[inputs.rows] // 10**9 + wait, _LAST_SECOND)
+            if fitted.whole_minutes:
+                seconds -= seconds % 60
             columns[name] = time_index(np.where(np.isnan(probability), pd.NaT.value, seconds * 10**9))
         return columns
 
@@ -152,6 +157,7 @@ def describe_training(inputs: Inputs, labels: np.ndarray, alerts: AlertRule, set
         horizons=settings.scales.horizons,
         leads=leads,
         usual_survival=curves.usual_survival(waits, leads, len(eruptions)),
+        whole_minutes=not (np.r_[onsets[eruptions].asi8, span(inputs.history.cycles.resolution)] % _MINUTE).any(),
     )
 
 

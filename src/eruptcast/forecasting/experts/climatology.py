@@ -4,6 +4,7 @@ from typing import Self
 
 import numpy as np
 
+from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.forecasting.expert import Expert
 from eruptcast.forecasting.inputs import Inputs
 from eruptcast.forecasting.needs import Needs
@@ -21,3 +22,6 @@ class Climatology(Expert):
 
     def forecast(self, inputs: Inputs) -> np.ndarray:
         return np.full(len(inputs), self.base_rate_)
+
+    def survival(self, inputs: Inputs, leads: np.ndarray) -> np.ndarray:
+        return np.tile((1 - self.base_rate_) ** (leads / (inputs.scales.horizon / HOUR)), (len(inputs), 1))
