@@ -1,5 +1,6 @@
 """A weighted mean of experts, in which the weights follow their track records."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -115,10 +116,11 @@ class Mixture(Expert):
         if not any(gives):
             return None
         counts = weights * gives > _LEAST_CURVE_SHARE * (weights * gives).max(axis=1, keepdims=True)
+        checked = replace(inputs, checks=None)  # an expert with a weight has passed them
         total, mass = np.zeros((len(inputs), len(leads))), np.zeros(len(inputs))
         for place in np.flatnonzero(counts.any(axis=0)):
             rows, given = np.flatnonzero(counts[:, place]), predictions[place].survival
-            curve = predict_with(experts[place], inputs[rows], leads).survival if given is None else given[rows]
+            curve = predict_with(experts[place], checked[rows], leads).survival if given is None else given[rows]
             if curve is not None:
                 whole = np.isfinite(curve).all(axis=1)
                 total[rows[whole]] += weights[rows[whole], place, None] * curve[whole]
