@@ -19,7 +19,10 @@ from eruptcast.schema import compose_config
 from eruptcast.tuning.datasets import forget_datasets
 from eruptcast.tuning.plan import SweepPlan, plan_sweep
 
-PAPER = ["model=consensus", "scales.window=24h", "scales.horizon=18h", "sweep=time_scales", "n_jobs=1"]
+PAPER = [
+    *("model=consensus", "scales.window=24h", "scales.horizon=18h", "n_jobs=1"),
+    *("sweep=time_scales", "sweep.trial_classifiers=null"),
+]
 SMALL_SITE = [
     *("site.simulation.length=240d", "site.simulation.interval=2min", "site.simulation.mean_repose=6d"),
     *("site.simulation.precursor_strength=2", "site.columns=[mf]", "model.n_classifiers=25"),

@@ -1,6 +1,7 @@
 # The five time scales of the Steamboat paper. Those that do not fit the table's own interval are skipped.
 name: time_scales
 trials: 40
+trial_classifiers: 20  # enough to rank time scales; the winner is tested with the whole forest
 space:
   scales:
     interval: [null, 10min, 30min]  # null is the table's own

@@ -95,6 +95,13 @@ def test_features_and_members_are_computed_once(plan, monkeypatch, tmp_path):
     assert not windows
 
 
+def test_trials_grow_a_small_forest_unless_its_size_is_searched_and_the_winner_grows_it_all(plan):
+    config = with_values(plan.config, {"model.n_classifiers": 100})
+    searched = with_values(config, {"sweep.space": {"model.n_classifiers": [50, 100]}})
+    plans = plan.trial(config).plan, plan.trial(searched).plan, plan.job(config).plan
+    assert [one.expert.forest.n_classifiers for one in plans] == [20, 100, 100]
+
+
 def test_a_trial_may_change_how_the_record_is_read(plan):
     trial = plan.trial(with_values(plan.config, {"site.columns": ["hf", "rsam"]}))
     assert set(trial.plan.streams) == {"hf", "rsam"}

@@ -61,6 +61,9 @@ class SweepPlan:
 
     def trial(self, config: SweepConfig) -> InnerBacktest:
         """Refuses what `train` would refuse, so that an impossible combination costs nothing."""
+        most = config.sweep.trial_classifiers
+        if most and "model.n_classifiers" not in config.sweep.space and config.model.n_classifiers > most:
+            config = config.model_copy(update={"model": config.model.model_copy(update={"n_classifiers": most})})
         job = self.job(config)
         if (job.config.scales.horizon or DAY) > self.longest_horizon:
             raise UserError("Its horizon, which follows from its step, is longer than any in the space.")

@@ -144,11 +144,13 @@ def inner_and_test_figure(metrics: Mapping[str, float], settings: SweepSettings)
 def _method(plan: SweepPlan) -> str:
     folds, settings = plan.folds, plan.config.sweep
     n_eruptions = len(plan.default.catalogue.between(folds[0].start, folds[-1].end))
+    most = settings.trial_classifiers if "model.n_classifiers" not in settings.space else None
+    forests = f" A trial's forest, if it has one, has at most {most} members." if most else ""
     return (
         f"The record was cut at {format_time(plan.test_start)} before any trial saw it. Every trial forecast "
         f"{format_time(folds[0].start)} to {format_time(folds[-1].end)} ({counted(n_eruptions, 'eruption')}) "
         f"in {counted(len(folds), 'inner fold')}, with one fit for each, which is coarser than a backtest's refit "
-        f"after each eruption. Its value is the {_objective_words(settings)} at its own horizon. The winner and the "
+        f"after each eruption.{forests} Its value is the {_objective_words(settings)} at its own horizon. The winner and the "
         "untuned default were then backtested on the test period, and are compared at the times that they share. A "
         "time with no forecast is charged climatology. Different horizons answer different questions: if yours is set "
         "by how long people need to leave, take scales.horizon out of the space."

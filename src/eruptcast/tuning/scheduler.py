@@ -124,8 +124,7 @@ def _log_result(run: Run, params: dict[str, Any], result: TrialResult, goal: str
     if result.outcome == "complete":
         metrics |= {f"inner/{name}": value for name, value in result.stages[-1].items()}
     run.metrics(metrics | {"seconds": result.seconds})
-    for step, scores in enumerate(result.stages):
-        run.metrics({f"by_fold/{goal}": scores[goal]}, step)
+    run.series(f"by_fold/{goal}", [scores[goal] for scores in result.stages])
     run.tags({"outcome": result.outcome, "reason": result.reason or None, "worker": result.process})
     if result.trace:
         run.text("traceback.txt", result.trace)

@@ -48,7 +48,7 @@ from eruptcast.tuning.trials import STATES, Goals, Stages, Trial
 from eruptcast.words import listed
 
 log = logging.getLogger(__name__)
-_CHANGEABLE = ("trials", "sampler", "prune", "prune_after", "max_time_in_alert")
+_CHANGEABLE = ("trials", "sampler", "prune", "prune_after", "trial_classifiers", "max_time_in_alert")
 """The keys under `sweep` that a resumption may change."""
 _OUTCOMES = (
     "A trial is one combination of settings. A pruned trial was stopped for falling behind, a skipped one cannot work "

@@ -72,6 +72,8 @@ class SweepSettings(SearchSettings):
     """`pinball_skill` scores the forecast time of the next onset, always against the renewal baseline's."""
     baseline: Literal["climatology", "renewal"] = "climatology"
     """What skill is measured against, at each trial's own horizon."""
+    trial_classifiers: int | None = Field(None, ge=1)
+    """The most members of a trial's forest, unless their number is searched. The winner is tested with them all."""
     multi_objective: bool = False
     """Also minimise the time in alert that it takes to catch `catch_share` of the eruptions."""
     catch_share: float = Field(0.8, gt=0, le=1)
