@@ -16,7 +16,7 @@ from eruptcast.tracking.store import Store
 
 _NAMING_SECTIONS = ("scales", "model", "features", "alerts", "validation", "seed", "site")
 _WHERE_FROM = re.compile(
-    r"site\.(name|tags|streams|eruptions|waveforms|inventory|channel|source|fdsn|geysertimes|simulation)(\..*)?"
+    r"site\.(name|tags|streams|eruptions|events|waveforms|inventory|channel|source|fdsn|geysertimes|simulation)(\..*)?"
 )
 _LONGEST_NAME, _LONGEST_SHOWN, _LONGEST_SITE = 200, 24, 200
 
@@ -35,7 +35,8 @@ def run_name(config: Config, label: str | None = None) -> str:
         for key, value in keys:
             path = f"{section}.{key}" if key else section
             changed = any(usual.get(leaf) != x for leaf, x in dotted({path: value}).items())
-            if changed and not _WHERE_FROM.fullmatch(path) and (label or path != "model.name"):
+            in_model_name = path == "model._target_" or (path == "model.name" and not label)
+            if changed and not in_model_name and not _WHERE_FROM.fullmatch(path):
                 parts.append(str(value) if key == "name" else f"{key or section}={_shown(value)}")
     return _shortened(", ".join(parts), _LONGEST_NAME)
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+import warnings
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -73,6 +74,7 @@ def _save_whole(model: Model, manifest: Manifest, scratch: Path, example: pd.Dat
         shutil.copytree(source, copy, copy_function=shutil.copyfile, dirs_exist_ok=True, ignore=_not_source)
         for folder in (copy, *copy.glob("**/")):  # a read-only installation must not make a read-only copy
             folder.chmod(0o755)
+    warnings.filterwarnings("ignore", "Operation with range is deprecated", module="mlflow")
     mlflow.pyfunc.save_model(
         str(target),
         loader_module=_LOADER,
@@ -88,11 +90,10 @@ def _save_whole(model: Model, manifest: Manifest, scratch: Path, example: pd.Dat
 
 def _signature(model: Model, answer: pd.DataFrame | None = None) -> ModelSignature:
     """MLflow's `datetime` refuses zones and its `double` refuses integers, so the model checks the values itself."""
-    names = ["time", *model.stream_names, *[ERUPTION_COLUMN] * model.uses_history]
-    optional = [ERUPTION_COLUMN] * (not model.uses_history and bool(model.catalogue_columns)) + [
-        *model.catalogue_columns
-    ]
-    inputs, outputs = Schema([ColSpec(AnyType(), name, name in names) for name in (*names, *optional)]), None
+    required = ["time", *model.stream_names, *[ERUPTION_COLUMN] * model.uses_history]
+    optional = [ERUPTION_COLUMN, *model.catalogue_columns] if model.catalogue_columns else []
+    inputs = Schema([ColSpec(AnyType(), name, name in required) for name in dict.fromkeys(required + optional)])
+    outputs = None
     if answer is not None:
         outputs = Schema([ColSpec(_OUTPUT_TYPES.get(x.dtype.kind, "string"), name) for name, x in answer.items()])
     return ModelSignature(inputs, outputs, ParamSchema([ParamSpec("latest", "boolean", False)]))

@@ -1,7 +1,7 @@
 """Register a model with its example and its card."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from eruptcast.evaluation.rows import issued_rows
 from eruptcast.forecasting.forecaster import Forecaster
 from eruptcast.forecasting.kinds import Model
 from eruptcast.forecasting.served import with_catalogue
+from eruptcast.forecasting.table import OK
 from eruptcast.reporting.card import forecaster_card
 from eruptcast.tracking.descriptions import spaced_tables
 from eruptcast.tracking.keys import as_tags
@@ -30,6 +31,7 @@ from eruptcast.tracking.registry import Version, register
 from eruptcast.tracking.runs import Run
 from eruptcast.tracking.tracked import REPRODUCES
 
+_ROWS_TO_SHOW_AN_ONSET = 10_000  # MLflow stores an example twice as JSON, at about 200 bytes a row
 _MODEL_METRICS = ("brier_skill", "auc", "p_value", "n_test_eruptions", "onset_pinball_skill", "stability")
 
 
@@ -72,7 +74,9 @@ def release_forecaster(
     evidence: Evidence,
 ) -> Version:
     """Register the forecaster that was refitted after a backtest."""
-    end = issued_rows(backtest.forecast)["time"].iloc[-1]
+    issued = issued_rows(backtest.forecast)
+    whole = issued[issued["status"] == OK]
+    end = (whole if len(whole) else issued)["time"].iloc[-1] - (forecaster.conditions.delay or timedelta(0))
     example = example_input(forecaster, streams, backtest.data.catalogue, end)
     tags = {
         "model": config.model.name,
@@ -87,15 +91,25 @@ def release_forecaster(
 
 
 def example_input(model: Model, streams: pd.DataFrame, catalogue: Catalogue | None, end: pd.Timestamp) -> pd.DataFrame:
-    """All of the record that a few forecasts before ``end`` need, as a caller would send it."""
-    interval, since = infer_interval(streams.index), end - 2 * model.scales.step
-    first, stop = streams.index.searchsorted(
-        [min(since - model.needed_data, model.history_start(catalogue, since)), end]
-    )
-    rows = streams.iloc[max(0, min(first, stop - 2)) : stop][model.stream_names].replace([np.inf, -np.inf], np.nan)
-    if model.uses_history and catalogue is not None:
-        rows = with_catalogue(rows, catalogue, interval, model.catalogue_columns)
-    example = rows.reset_index(drop=True)
-    example.insert(0, "time", rows.index.strftime("%Y-%m-%dT%H:%M:%SZ"))
-    example.attrs = {}
-    return example
+    """A request, as a caller would send it, with enough of the record for the forecast at ``end`` to be `ok`.
+
+    A model remembers its training record, so that is seldom much. It is lengthened until the model itself says so.
+    """
+    interval, stop = infer_interval(streams.index), streams.index.searchsorted(end)
+    shortest = max(2, (model.needed_data + 2 * model.scales.step) // interval)
+    if model.uses_history and catalogue is not None and len(onsets := catalogue.between(end=end).onsets):
+        shortest = max(shortest, min((end - onsets[-1]) // interval + 2, _ROWS_TO_SHOW_AN_ONSET))
+
+    def request(length: int) -> pd.DataFrame:
+        rows = streams.iloc[max(0, stop - length) : stop][model.stream_names].replace([np.inf, -np.inf], np.nan)
+        if model.uses_history and catalogue is not None:
+            rows = with_catalogue(rows, catalogue, interval, model.catalogue_columns)
+        example = rows.reset_index(drop=True)
+        example.insert(0, "time", rows.index.strftime("%Y-%m-%dT%H:%M:%SZ"))
+        example.attrs = {}
+        return example
+
+    for length in (shortest, 4 * shortest, 16 * shortest, stop):
+        if model.predict(example := request(length), since="latest")["status"].iloc[-1] == OK:
+            return example
+    return request(shortest)
