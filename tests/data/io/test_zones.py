@@ -39,6 +39,8 @@ def load(**site):
         ("Time AEST,a", 10),
         ('"Date Time, GMT-06:00",a', -6),
         ("time (+05:30),a", 5.5),
+        ("time (-06),a", -6),
+        ("# timezone: HST; start 2022-07-14 00:00\ntime,a", -10),
         ("Local time (UTC-10),a", -10),
         ("time,a\nHST,m", -10),
         ("# TZ: +4\ntime,a", 4),
@@ -62,6 +64,11 @@ def test_a_stated_zone_is_honoured(save, head, hours):
         *((f"Time ({name}),a", name) for name in ("CST", "CDT", "AST", "SST", "ECT", "CLT", "COT", "WEST", "LT")),
         ("time_cst,a", "cst"),
         ("time_local,a", "local"),
+        ("localtime,a", "local"),
+        ("time_Denver,a", "Denver"),
+        ("time_UYT,a", "UYT"),
+        ("# Zona horaria: UTC-5\ntime,a", "UTC-5"),
+        ("# HST\ntime,a", "HST"),
         ("Time (Hawaii),a", "Hawaii"),
         ("Time (Mountain Standard Time),a", "Mountain Standard Time"),
         ("time (America/Denvre),a", "America/Denvre"),
@@ -114,6 +121,8 @@ def test_an_unclear_zone_in_a_column_or_a_cell_is_named(save):
     with pytest.raises(UserError, match="row 2: the zone 'CDT'"):
         read_streams(path)
     assert hours_ahead(read_streams(path, timezone="America/Chicago").index[0]) == -5
+    with pytest.raises(UserError, match="may have its times in 'HST'"):
+        read_streams(save("time,Zona,a\n2022-07-14 00:00,HST,1\n"))
     with pytest.raises(UserError, match="CST"):
         read_streams(save("time,a\n2022-07-14 00:00 CST,1\n"))
     assert list(read_streams(save("time,tx,tz\n2022-07-14 00:00,1.1,0.3\n"))) == ["tx", "tz"]

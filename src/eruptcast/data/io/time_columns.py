@@ -15,7 +15,9 @@ from eruptcast.data.io.sheets import Sheet, shown
 from eruptcast.data.io.times import MISSING
 from eruptcast.errors import UserError
 
-ENDING = re.compile(r"^(eruption|event|episode|date|time)*(end|stop|finish|pause|until|to$)|end(ed)?$")
+ENDING = re.compile(
+    r"^(eruption|event|episode|date|time)*(end|stop|finish|pause|until|to$)|(?<!leg)(?<!tr)(?<!week)end(ed)?$"
+)
 """Finds the names of an eruption's end, as `simplify` leaves them."""
 _PARTS = (YEAR_NAMES, ("month", "mo", "mon", "mm"), ("day", "dd", "dy"), ("hour", "hh", "hr"),
           ("minute", "min", "mn", "mi", "mm"), ("second", "sec", "ss", "sc"))  # fmt: skip

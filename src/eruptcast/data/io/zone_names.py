@@ -6,6 +6,7 @@ import zoneinfo
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
 from typing import Self
 
 from eruptcast.errors import UserError
@@ -20,12 +21,12 @@ ZONE_HOURS = {
 _OFFSET = r"(?:utc|gmt|ut)?\s*([-+\u2212])\s*(\d\d?)(?::?([0-5]\d)|(\.\d+))?\s*h?"
 ZONE_MENTION = re.compile(
     r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?<=time)|(?<=date))(?i:"
-    r"(?:utc|gmt|ut)\s*[-+\u2212]\s*\d[\d:.]*|(?<![\d:])[-+]\d\d:\d\d"
+    r"(?:utc|gmt|ut)\s*[-+\u2212]\s*\d[\d:.]*|(?<![\d:])[-+]\d\d:\d\d|(?:(?<=[(\[])|(?<=time))[-+]\d[\d:.]*"
     r"|(?:africa|america|antarctica|asia|atlantic|australia|europe|indian|pacific|etc|us)/[\w/+-]+"
     rf"|{'|'.join(name for name in ZONE_HOURS if name != 'z')}|(?<=time[ _])z|local|lt|wet|eet|eat|ect|clt|cot|pet|art"
     r"|ret|msk|(?!last|list|dist|post|best|test|east|dust|gust|fast|past|rest|most|just)[a-z]{1,2}[sd]t"
     r"|(?:[a-z]+ )?(?:standard|daylight|summer) time|(?:mountain|pacific|central|eastern|hawaii|alaska)(?= time)"
-    r")(?![a-z]|(?<=[A-Z])[A-Z])"
+    r")(?:(?![a-z]|(?<=[A-Z])[A-Z])|(?<=local)(?=time|date))"
 )
 """Words that name a zone, whether or not they say exactly which."""
 
@@ -99,5 +100,11 @@ def is_local(zone: tzinfo | None) -> bool:
     return zone is not None and any(abbreviations(zone).values())
 
 
+def is_place(word: str) -> bool:
+    """Whether a zone is named after this word, as after ``Denver``, ``Hawaii`` and ``NZ``."""
+    return any(zone.rpartition("/")[2] == word.lower() for zone in _known_zones())
+
+
+@cache
 def _known_zones() -> dict[str, str]:
     return {zone.lower(): zone for zone in zoneinfo.available_timezones()}

@@ -11,7 +11,15 @@ from eruptcast.data.grid import format_time, nanoseconds
 from eruptcast.data.io.layout import simplify
 from eruptcast.data.io.sheets import Sheet
 from eruptcast.data.io.times import DAY, NAT, Times
-from eruptcast.data.io.zone_names import ZONE_MENTION, ZoneUse, abbreviations, exact_zone, given_zone, is_local
+from eruptcast.data.io.zone_names import (
+    ZONE_MENTION,
+    ZoneUse,
+    abbreviations,
+    exact_zone,
+    given_zone,
+    is_local,
+    is_place,
+)
 from eruptcast.errors import UserError
 
 _ZONE_KEY = r"tz(cd|name|offset)?|time_?\s?zone(code)?|(utc|gmt)[_ ]?offset"
@@ -85,12 +93,11 @@ def _table_zone(sheet: Sheet, columns: list[Any], given: tzinfo | None) -> tuple
     label = " ".join(f"{column} {sheet.units.get(column, '')}" for column in columns)
     in_header = ZONE_MENTION.findall(label)
     stated, hinted = (in_header, []) if in_header else _comment_zones(sheet.comments)
-    brackets = re.findall(r"[(\[]([^)\]]*)", label)
-    hinted += [text for text in brackets if not all(map(_NO_ZONE.fullmatch, re.findall(r"[A-Za-z]+", text)))]
+    hinted += _hints(sheet, label)
     exact = {zone: name for name in stated if (zone := exact_zone(name))}
     says = f"{sheet.origin} says that its times are in {' and '.join(map(repr, dict.fromkeys(stated or hinted)))}"
     key = sheet.options.key("timezone")
-    if len(exact) == 1 and (in_header or not hinted):
+    if len(exact) == 1 and (in_header or all(exact_zone(hint) in exact for hint in hinted)):
         [(zone, name)] = exact.items()
         if given is None or not is_local(given) or not is_local(zone) or not name.isalpha():
             return name if "/" in name else str(zone), zone
@@ -104,13 +111,31 @@ def _table_zone(sheet: Sheet, columns: list[Any], given: tzinfo | None) -> tuple
     return None
 
 
+def _hints(sheet: Sheet, label: str) -> list[str]:
+    """Words in the time column's name that may be a zone, and the cells of another column that read as one."""
+    hints = []
+    for bracketed, word in re.findall(r"[(\[]([^)\]]*)|([A-Z]?[a-z]+|[A-Z]+)", ZONE_MENTION.sub("", label)):
+        if not all(map(_NO_ZONE.fullmatch, re.findall(r"[A-Za-z]+", bracketed or word))):
+            hints += [bracketed or word] if bracketed or re.fullmatch("[A-Z]{2,3}T", word) or is_place(word) else []
+    for column, cells in sheet.cells.items():
+        cell = str(cells.iloc[0]).strip() if cells.dtype == "str" and not simplify(column).startswith("sta") else ""
+        if ZONE_MENTION.fullmatch(cell) and _is_spelled_as_zone(cell) and cells.nunique() <= 2:
+            hints.append(cell)
+    return hints
+
+
+def _is_spelled_as_zone(mention: str) -> bool:
+    """Whether it may be a local zone. In lower case, `wet` and `local` are ordinary words."""
+    ordinary = re.fullmatch(r"[A-Z]?[a-z]{1,3}|[Ll]ocal", mention)
+    return not ordinary and ((zone := exact_zone(mention)) is None or is_local(zone))
+
+
 def _comment_zones(comments: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """The zones that comments declare, and the local ones that they only mention."""
     stated: list[str] = []
     hinted: list[str] = []
-    for line in comments:
-        if re.search(r"\d{4}\S*[ T]\d\d?:\d\d", line):
-            continue  # The zone of `Exported 2024-05-01 10:00 EDT` is that moment's.
+    for comment in comments:
+        line = re.sub(r"\d{4}\S*[ T]\d\d?:\d\d\S*( [A-Z]+\b)?", "", comment)  # `Exported 2024-05-01 10:00 EDT`
         found = _DECLARATION.search(line)
         text = (found["key"] or found["phrase"] or "").strip(" .\t") if found else ""
         text = f"+{text}" if found and found["key"] and text[:1].isdigit() else text
@@ -120,12 +145,13 @@ def _comment_zones(comments: tuple[str, ...]) -> tuple[list[str], list[str]]:
         if declared:
             stated += ZONE_MENTION.findall(line) if declared == ["local"] else declared
             continue
-        mentions = [word for word in ZONE_MENTION.findall(line) if not exact_zone(word) or is_local(exact_zone(word))]
-        about_time = re.search(r"(?i)\b(time|date|clock)", line)
-        local_time = re.search(r"(?i)local\W*(time|clock)|(time|date)s?\W*(are )?local", line)
-        # In lower case, `wet` and `local` are ordinary words.
-        names = [word for word in mentions if local_time or not re.fullmatch(r"[A-Z]?[a-z]{1,3}|[Ll]ocal", word)]
-        hinted += [word for word in names if about_time or f"({word})" in line]
+        if re.search(r"(?i)local\W*(time|clock)|(time|date)s?\W*(are )?local", line):
+            hinted.append("local")
+        about_time = re.search(r"(?i)\b(time|date|clock|zon)", line)
+        for word in filter(_is_spelled_as_zone, ZONE_MENTION.findall(line)):
+            # Three capitals may be a station's code, unless they stand alone or beside a word about time.
+            if about_time or not word.isalpha() or f"({word})" in line or line.strip("#%, ") == word:
+                hinted.append(word)
     return stated, hinted
 
 
