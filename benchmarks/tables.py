@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import timed
+from eruptcast.config.core import Config
+from eruptcast.config.site import SiteSettings
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import regularise
 from eruptcast.data.io.output import write_table
 from eruptcast.data.io.tables import as_streams, read_streams
 from eruptcast.data.quality import inspect_record
-from eruptcast.data.record import Record
+from eruptcast.data.record import Record, load_record
 
 ROWS = 440_000
 ISO = "%Y-%m-%dT%H:%M:%SZ"
@@ -57,6 +59,8 @@ def main() -> None:
             report(f"read CSV, {name} times", cpu_seconds(partial(read_streams, path)), peers)
         peer = cpu_seconds(partial(streams.to_csv, path, date_format=ISO), 1)
         report("write CSV", cpu_seconds(partial(write_table, streams, path)), {"pandas": peer})
+        last_day = partial(load_record, Config(site=SiteSettings(streams=str(path))), since=times[-1440], lenient=True)
+        report("read its last day", cpu_seconds(last_day), {})
 
     live = streams[:3000]
     request = live.reset_index().assign(time=live.index.strftime(ISO))

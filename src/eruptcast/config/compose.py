@@ -30,7 +30,7 @@ _NAME_LIST_KEYS = re.compile(r"site\.(columns|\w+_column|\w+_rows\..+)")
 # Values of these keys are names and paths, so they are taken as typed and need no quoting for Hydra.
 _TEXT_KEYS = re.compile(
     r"site\.(name|streams|eruptions|events|unobserved|waveforms|inventory|source|channel)"
-    r"|site\.(\w*timezone|\w+_(time_column|end_column|time_format|sheet|rows\..+))"
+    r"|site\.(columns|\w*timezone|\w+_(time_column|end_column|time_format|sheet|rows\..+))"
     r"|output|model_uri|forecast|suite|run_id|.*reason"
 )
 

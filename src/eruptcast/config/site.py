@@ -1,12 +1,15 @@
 """Where a site's record comes from."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator
 
 from eruptcast.config.base import Duration, Moment, Settings
 from eruptcast.config.simulation import SimulationSettings
 from eruptcast.config.waveforms import FdsnSettings, GeyserTimesSettings
 
 Names = str | tuple[str, ...]
+_OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 
 
 class SiteConditions(Settings):
@@ -48,7 +51,7 @@ class SiteSettings(SiteConditions):
 
     streams: Names | dict[str, Names] | None = None
     """A table or glob, several of them, or a mapping from station to tables."""
-    columns: tuple[str, ...] | None = None
+    columns: _OneOrMore | None = None
     """The streams to use. All of them by default."""
     day_first: bool | None = None
     """The order of day and month, for a file that does not settle it."""

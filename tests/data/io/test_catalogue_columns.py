@@ -95,6 +95,17 @@ def test_numbers_are_kept_unless_they_count_rows_or_tell_the_future(read, caplog
     assert caplog.text.count("would leak the future") == 3
 
 
+def test_a_number_that_is_near_the_repose_by_chance_is_kept(read):
+    rng = np.random.default_rng(0)
+    onsets = pd.Timestamp("2021-02-03") + pd.to_timedelta(rng.normal(150, 3, 40).cumsum().round(), unit="min")
+    table = pd.DataFrame({"onset": onsets, "explosivity index": rng.integers(2, 4, 40)})
+    assert list(read(table.to_csv(index=False)).columns) == ["explosivity index"]
+
+
+def test_times_alone_in_memory_are_a_span_with_no_streams():
+    assert as_record(pd.DataFrame(index=ONSETS), None)[0].shape == (2, 0)
+
+
 def test_a_note_among_the_numbers_does_not_cost_the_catalogue(read):
     heights = read("onset,height\n2021-02-03 10:00,130\n2021-02-03 12:00,140+\n").columns["height"]
     np.testing.assert_array_equal(heights, [130, np.nan])

@@ -170,6 +170,12 @@ def test_the_keys_on_the_command_line_and_the_line_that_says_what_was_read(save,
     )
 
 
+def test_one_stream_is_chosen_by_its_name_as_typed(save):
+    path = save("time,Tilt (urad),b\n2021-06-20,1,2\n")
+    config = compose(FullConfig, [f"site.streams={path}", "site.columns=Tilt (urad)"])
+    assert list(load_record(config).streams) == ["Tilt (urad)"]
+
+
 def test_a_frames_columns_do_not_depend_on_its_indexs_unit():
     times = pd.date_range("2021-06-20", periods=3, tz="UTC")
     frame = pd.DataFrame(dict.fromkeys(["a", "record", "sta", "start", " b "], (1.0, 2.0, 3.0)), times)

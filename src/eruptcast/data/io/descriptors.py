@@ -16,8 +16,8 @@ _SECONDS |= {"d": 86_400, "day": 86_400}
 _TIME_UNITS = np.array([1, 60, 3600, 86_400, 7 * 86_400, 30.44 * 86_400, 365.25 * 86_400])
 _NO_DATA = (-999, -9999, -99_999)
 _BOOKKEEPING = re.compile(
-    r"(.* )?(id|no|nr|num|number|index|code|year|month|day|hour|date|time|epoch|unix|timestamp|uncertainty|modifier)"
-    r"|n|row|episode|eruption|event|unnamed.*|index level.*|yyyy|yr|mo|dd|hh|hr|minute|second|week|doy|jday|mjd"
+    r"(.* )?(id|no|nr|num|number|code|year|month|day|hour|date|time|epoch|unix|timestamp|uncertainty|modifier)"
+    r"|n|row|index|episode|eruption|event|unnamed.*|index level.*|yyyy|yr|mo|dd|hh|hr|minute|second|week|doy|jday|mjd"
     r"|maj|major|lat|latitude|lon|long|longitude|"
 )
 _REPOSE = re.compile(r"interval|repose|wait|\b(next|following|until|after|gap|ibe|iei)\b|predict|forecast")
@@ -108,14 +108,19 @@ def _tells_next_onset(values: np.ndarray, onsets: np.ndarray, ends: np.ndarray) 
     for start in (onsets, ends):
         known = (start[:-1] != NAT) & ~np.isnan(values[:-1])
         value, repose = values[:-1][known], (onsets[1:][known] / 1e9 - start[:-1][known] / 1e9)
-        if len(value) < 2 or (value == value[0]).all():
-            continue
         expected = repose / _TIME_UNITS[:, None]
         rounding = next((step for step in (1, 0.1, 0.01) if np.allclose(value / step, (value / step).round())), 0)
-        equal = np.abs(value - expected) <= np.minimum(rounding + 0.002 * expected, 0.25 * expected)
-        ranks = pd.Series(value).rank(), pd.Series(repose).rank()
-        correlation = abs(ranks[0].corr(ranks[1])) if (repose != repose[0]).any() else 0.0
+        equal = max(np.abs(value - expected) <= np.minimum(rounding + 0.002 * expected, 0.25 * expected), key=np.sum)
+        many = len(value) >= 10
         # Where onsets were missed, the next listed one is not the next. Most rows still match.
-        if equal.mean(axis=1).max() >= (0.6 if len(value) >= 10 else 1) or (len(value) >= 10 and correlation > 0.999):
+        matches = equal.sum() >= len(value) * (0.6 if many else 1) and _agreement(value[equal], repose[equal]) > 0.7
+        if matches or (many and abs(_agreement(value, repose)) > 0.999):
             return True
     return False
+
+
+def _agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """The rank correlation, or 0 where there are too few values, or one side is constant."""
+    if len(first) < 3 or not np.ptp(first) or not np.ptp(second):
+        return 0.0
+    return float(pd.Series(first).rank().corr(pd.Series(second).rank()))
