@@ -88,5 +88,5 @@ def _own_code(config: SweepConfig) -> list[str]:
     choices = {key: (value,) for key, value in dotted(config.model.model_dump()).items()} | config.sweep.space
     targets = [name for key, values in choices.items() if key.endswith(TARGET) for name in extremes(values)]
     with tempfile.TemporaryDirectory() as folder:
-        bundle({name.rpartition(".")[0] for name in targets}, Path(folder))
+        bundle({name.rpartition(".")[0] for name in targets}, Path(folder), carried={})
         return sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in Path(folder).rglob("*.py"))

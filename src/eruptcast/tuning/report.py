@@ -150,10 +150,10 @@ def _method(plan: SweepPlan) -> str:
         f"The record was cut at {format_time(plan.test_start)} before any trial saw it. Every trial forecast "
         f"{format_time(folds[0].start)} to {format_time(folds[-1].end)} ({counted(n_eruptions, 'eruption')}) "
         f"in {counted(len(folds), 'inner fold')}, with one fit for each, which is coarser than a backtest's refit "
-        f"after each eruption.{forests} Its value is the {_objective_words(settings)} at its own horizon. The winner and the "
-        "untuned default were then backtested on the test period, and are compared at the times that they share. A "
-        "time with no forecast is charged climatology. Different horizons answer different questions: if yours is set "
-        "by how long people need to leave, take scales.horizon out of the space."
+        f"after each eruption.{forests} Its value is the {_objective_words(settings)} at its own horizon. The winner "
+        "and the untuned default were then backtested on the test period, and are compared at the times that they "
+        "share. A time with no forecast is charged climatology. Different horizons answer different questions: if "
+        "yours is set by how long people need to leave, take scales.horizon out of the space."
     )
 
 
