@@ -24,7 +24,11 @@ def test_a_row_is_laid_over_the_command_line_with_paths_from_the_files_folder(tm
 
 
 def test_a_suite_as_a_spreadsheet_saves_it_reads_the_same(tmp_path):
-    saved = "\ufeff" + SUITE.replace(",", " ; ").replace("\n", ";\r\n") + ";;;;\r\n\r\n"
+    saved = (
+        "\ufeffsep=;\r\nOur sites;;\r\n"
+        + SUITE.replace(",", " ; ").replace("\n", ";\r\n")
+        + ";;;;\r\n# c;;c.csv\r\n\r\n"
+    )
     assert rows(tmp_path, saved) == rows(tmp_path, SUITE)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -13,6 +14,7 @@ from eruptcast.errors import UserError
 
 _PATH_KEYS = tuple(f"site.{key}" for key in ("streams", "eruptions", "events", "unobserved", "waveforms", "inventory"))
 _MOST_BYTES = 1_000_000
+_HEADER = re.compile(r'^(?!#)(?:[^\n]*[,;\t])?[ "]*(?:site(?:\.[\w.]+)?|seed)[ "]*(?:[,;\t][^\n]*)?$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,11 @@ class SuiteRow:
 def read_suite(path: str | Path, base: Config) -> list[SuiteRow]:
     """``base`` with each row's cells laid over it. A blank cell changes nothing, and paths are relative to the file."""
     file = Path(path).expanduser().resolve()
-    keys, *lines = _cells(file)
+    keys, lines = _cells(file)
     rows = []
-    for number, line in enumerate(lines, 2):
+    for number, line in lines:
         given = {key: text for key, text in zip(keys, line, strict=False) if text}
-        if not any(line):
+        if not any(line) or line[0].startswith("#"):
             continue
         label = given.get("site.name", f"row {number}")
         try:
@@ -45,19 +47,22 @@ def read_suite(path: str | Path, base: Config) -> list[SuiteRow]:
     return rows
 
 
-def _cells(file: Path) -> list[list[str]]:
+def _cells(file: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The keys, and each later line with its number. The header is the first line that has a key of the site."""
     if not file.is_file() or file.stat().st_size > _MOST_BYTES:
         raise UserError(f"suite={file} is not a CSV file of under 1 MB, with a row for each site")
     try:
-        text = file.read_text(encoding="utf-8-sig").strip()
-        delimiter = max(",;\t", key=text.partition("\n")[0].count)  # no key holds one of these
-        lines = list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+        text = file.read_text(encoding="utf-8-sig")
+        if not (header := _HEADER.search(text)):
+            return [], []
+        delimiter = max(",;\t", key=header[0].count)  # no key holds one of these
+        lines = list(csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True))
     except (UnicodeDecodeError, csv.Error):
         raise UserError(f"{file} is not a CSV file in UTF-8. Save it as one.") from None
-    cells = [[cell.strip() for cell in line] for line in lines] or [[]]
-    if repeated := [key for key in cells[0] if key and cells[0].count(key) > 1]:
+    keys, *cells = ([cell.strip() for cell in line] for line in lines)
+    if repeated := [key for key in keys if key and keys.count(key) > 1]:
         raise UserError(f"{file} has two columns named {repeated[0]}")
-    return cells
+    return keys, list(enumerate(cells, text.count("\n", 0, header.start()) + 2))
 
 
 def _row_config(base: Config, given: dict[str, str], folder: Path) -> Config:
