@@ -10,6 +10,7 @@ import pytest
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.monitoring import champion, monitor
 from eruptcast.monitoring.loop import guarded_pass
+from eruptcast.tracking.store import open_store
 from tests.support.live import (
     DAY,
     HOUR,
@@ -201,8 +202,6 @@ def test_an_idle_pass_reads_nothing_and_a_busy_one_reads_a_bounded_stretch(live,
 
 
 def test_live_skill_and_drift_are_shown_and_logged_to_one_run(live):
-    from eruptcast.tracking.store import open_store
-
     _, onset, _ = live.first_alert()
     with live.monitor() as running:
         for now in pd.date_range(onset.floor(STEP) - 30 * HOUR, periods=9, freq=3 * STEP):

@@ -60,7 +60,6 @@ class Champion:
             end=streams.end,
             stale_after=self.config.monitor.stale_after or usual,
             simulated=streams.simulated or state.catalogue.simulated or bool(model.about.get("simulated")),
-            traces=traces(streams.table, model.stream_names, streams.interval, STEPS_SHOWN * model.scales.step),
             set_aside=streams.set_aside,
         )
         rows, recorded = issuer.regular(since), self.log.last_row(CHAMPION)
@@ -69,17 +68,18 @@ class Champion:
             latest = _as_latest(rows[-1], issuer)
         elif recorded and not state.latest and issuer.reproduces(recorded):  # the log was upgraded or rebuilt
             latest = _as_latest(issuer.stamps() | recorded, issuer)
-        last, notes = rows[-1] if rows else recorded, []
+        last = rows[-1] if rows else recorded
         if last and issuer.now - feed.end <= feed.stale_after:
             overtaken = not latest or latest.basis != basis(model, issuer.catalogue, issuer.reach)
             if overtaken and issuer.reach >= pd.Timestamp(last["time"]):
                 revised = issuer.at(issuer.reach) | {"revision": last["revision"] + 1}
                 rows, latest = [*rows, revised], _as_latest(revised, issuer)
             if latest and latest.drivers is None and latest.row["status"] in WITH_PROBABILITY:
-                with noting(notes, "The drivers could not be worked out."):
+                with noting(state.set_aside, "The drivers could not be worked out."):
                     latest.drivers = issuer.drivers(pd.Timestamp(latest.row["time"]))
+        with noting(state.set_aside, "The streams could not be drawn."):
+            feed.traces = traces(streams.table, model.stream_names, streams.interval, STEPS_SHOWN * model.scales.step)
         state.feed, state.latest, state.outdated = feed, latest or state.latest, latest is None
-        state.set_aside += notes
         return rows
 
 

@@ -77,15 +77,15 @@ def traces(streams: pd.DataFrame, names: Sequence[str], interval: timedelta, spa
 
 
 def stream_panel(trace: Trace, axis: Axis, end: datetime) -> Panel:
-    """A stream up to ``end``, on a logarithmic scale if it is positive and spans a wide range."""
+    """A stream up to ``end``, on a logarithmic scale if it is never negative and spans a wide range."""
     edges = [axis.x(min(trace.start + place * trace.width, end)) for place in range(len(trace.values) + 1)]
     pieces = [(a, b, x) for a, b, x in zip(edges, edges[1:], trace.values, strict=False) if x is not None and b > a]
     values = [value for *_, value in pieces]
     low, high = min(values, default=0), max(values, default=0)
-    scale = f"{low:,.4g} to {high:,.4g}" if values else "no data"
-    if 0 < 50 * low < high:
-        pieces, scale = [(a, b, math.log(value)) for a, b, value in pieces], f"{scale}, logarithmic"
-        low, high = math.log(low), math.log(high)
+    scale = " to ".join(f"{x:,.0f}" if abs(x) >= 1000 else f"{x:.3g}" for x in (low, high)) if values else "no data"
+    if low >= 0 and 50 * (least := min(filter(None, values), default=high)) < high:
+        pieces, scale = [(a, b, math.log(max(value, least))) for a, b, value in pieces], f"{scale}, logarithmic"
+        low, high = math.log(least), math.log(high)
     return Panel(trace.name, _line(pieces, low, high), _gaps(pieces), scale)
 
 

@@ -52,6 +52,7 @@ class Deployment:
         self.roles: dict[str, Deployed] = {}
         self.registry = Errand()
         self._refused: list[str] = []
+        self._damaged: set[Path] = set()
 
     def refresh(self) -> list[str]:
         """Take up what the registry names now, or else keep to the copies. Returns notes on what was set aside."""
@@ -87,7 +88,7 @@ class Deployment:
     def _copy(self, version: Version) -> list[int | str]:
         """A copy gets its name only once it has been loaded, so a damaged one is never kept."""
         target = self._place(version.number, version.run_id)
-        if not target.exists():
+        if not target.exists() or target in self._damaged:
             self.folder.mkdir(parents=True, exist_ok=True)
             with model_folder(version.uri) as source, tempfile.TemporaryDirectory(dir=self.folder) as scratch:
                 copy = Path(shutil.copytree(source, Path(scratch, "model")))
@@ -95,11 +96,13 @@ class Deployment:
                     load_folder(copy)
                 except Exception as error:
                     raise UserError(f"Version {version.number} is damaged: {cause_words(error)}") from error
+                shutil.rmtree(target, ignore_errors=True)
                 copy.rename(target)
+                self._damaged.discard(target)
         return [version.number, version.run_id]
 
     def _load_copies(self) -> None:
-        """Load what `roles.json` names. A copy that has been damaged is removed, to be fetched again."""
+        """Load what `roles.json` names. A copy that has been damaged is marked, to be fetched again."""
         loaded, roles = {deployed.folder: deployed for deployed in self.roles.values()}, {}
         for role, (number, run_id) in self._named().items():
             folder = self._place(number, run_id)
@@ -107,7 +110,7 @@ class Deployment:
                 roles[role] = loaded.get(folder) or Deployed(number, run_id, folder, load_folder(folder))
             except Exception as error:  # noqa: BLE001
                 log.warning("The copy of version %d cannot be loaded. %s", number, cause_words(error))
-                shutil.rmtree(folder, ignore_errors=True)
+                self._damaged.add(folder)
         if CHAMPION not in roles:
             return
         if CHALLENGER in roles and (not self.shadow or roles[CHALLENGER].key == roles[CHAMPION].key):

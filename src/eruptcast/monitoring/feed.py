@@ -21,6 +21,7 @@ from eruptcast.forecasting.kinds import Model
 from eruptcast.monitoring.catalogue import CatalogueReading
 from eruptcast.monitoring.faults import noting
 from eruptcast.monitoring.settings import MonitorConfig
+from eruptcast.secrets import mask_secrets
 from eruptcast.words import counted
 
 _READS, _MOST_LINES_NAMED = 3, 3
@@ -49,7 +50,7 @@ def read_catalogue(model: Model, config: MonitorConfig) -> CatalogueReading:
     failures: list[str] = []
     with noting(failures, "The catalogue cannot be read."), _asking(config) as notes:
         record = load_record(with_conditions(model, config), lenient=True, only="eruptions")
-        return CatalogueReading(record.catalogue, [*notes, *_lines_words(record)], record.credit, record.simulated)
+        return CatalogueReading(record.catalogue, _set_aside(record, notes), record.credit, record.simulated)
     return CatalogueReading(None, failures)
 
 
@@ -81,7 +82,7 @@ def read_growing_feed(
     table = record.streams.loc[: now - interval]
     if model.stream_names:
         table = table.loc[: table.filter(model.stream_names).last_valid_index()]
-    return Streams(table, interval, record.simulated, [*notes, *_lines_words(record)])
+    return Streams(table, interval, record.simulated, _set_aside(record, notes))
 
 
 def file_stamps(site: SiteSettings) -> list[tuple[str, int, int, int]] | None:
@@ -102,12 +103,12 @@ def file_stamps(site: SiteSettings) -> list[tuple[str, int, int, int]] | None:
     return [(str(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns) for path, status in found]
 
 
-def _lines_words(record: Record) -> list[str]:
-    """The last few lines that were set aside, and a count of the rest."""
+def _set_aside(record: Record, notes: list[str]) -> list[str]:
+    """The services' notes, the last few damaged lines, and a count of the rest."""
     lines = [str(line) for line in record.set_aside]
     rest = len(lines) - _MOST_LINES_NAMED
     others = [f"{counted(rest, 'earlier line was', 'earlier lines were')} set aside too."] if rest > 0 else []
-    return [*lines[-_MOST_LINES_NAMED:], *others]
+    return list(mask_secrets([*notes, *lines[-_MOST_LINES_NAMED:], *others]))
 
 
 @contextmanager

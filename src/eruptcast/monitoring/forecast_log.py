@@ -17,6 +17,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from eruptcast.errors import UserError
+from eruptcast.forecasting.table import QUANTILES
 from eruptcast.monitoring.events import Event
 from eruptcast.monitoring.faults import keep_aside
 from eruptcast.monitoring.log_format import FORMAT_VERSION, upgrade
@@ -146,8 +147,11 @@ class ForecastLog:
         return next(iter(self._select(f"{condition} ORDER BY time DESC, revision DESC LIMIT 1", role, STALE)), None)
 
     def version_table(self, version: int) -> pd.DataFrame:
-        """A version's regular forecasts, in either role."""
-        return pd.DataFrame(self._select("version = ? AND status != ? AND revision = 0", version, STALE))
+        """What scoring needs of a version's regular forecasts, in either role."""
+        fixed, more = ["time", "issued_at", "status", "probability"], ["score", "in_sample", "replay", *QUANTILES]
+        selected = ", ".join([*fixed, *(f"json_extract(more, '$.{name}')" for name in more)])
+        query = f"SELECT {selected} FROM forecasts WHERE version = ? AND status != ? AND revision = 0 ORDER BY time"
+        return pd.DataFrame(self.query(query, version, STALE), columns=[*fixed, *more])
 
     def events(self, most: int, kinds: Sequence[str] = ()) -> list[Event]:
         """The latest events, of some kinds or of all, newest first."""

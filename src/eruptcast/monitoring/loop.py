@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -98,10 +99,10 @@ def announce_stop(monitor: Monitor, last: Pass, error: BaseException) -> None:
     if monitor.replay:
         return
     last.state = state = monitor.log.state()
-    state.liveness.stopped = True
+    state.liveness.stopped, last.standing = True, replace(last.standing, now=monitor.clock())
     cause = f"It failed: {cause_words(error)}" if isinstance(error, Exception) else "It was told to stop."
     body = f"{cause} There will be no forecast or alert until it runs again. {state.watch.alert_words()}"
-    monitor.announce(last, Event("stop", monitor.clock(), "the monitor has stopped", body.strip()))
+    monitor.announce(last, Event("stop", last.standing.now, "the monitor has stopped", body.strip()))
     monitor.log.save()
 
 
@@ -120,7 +121,8 @@ def _notes(run: Pass) -> list[str]:
 
 def _restore(monitor: Monitor) -> None:
     """Take back from forecasts.csv whatever the log has lost, with the alerts that those rows raised."""
-    record, notes = monitor.log, []
+    record = monitor.log
+    notes: list[str] = []
     monitor.outbox.enrol()
     rows, state = rows_only_in_csv(record, monitor.folder / "forecasts.csv", notes), record.state()
     if rows:

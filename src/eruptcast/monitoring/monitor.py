@@ -127,7 +127,7 @@ class Monitor:
             for row in run.rows[-1:] if first else run.rows:
                 run.events += state.watch.see(row, catalogue, state.feed.stale_after)
         ahead = reading.catalogue.between(start=run.now).onsets[:1] if reading.catalogue else []
-        state.idle_until = streams and min([*_clock_changes(champion, streams, run.now), *ahead])
+        state.idle_until = min([*_clock_changes(champion, streams, run.now), *ahead]) if streams else None
 
     def _record(self, run: Pass, champion: Deployed) -> None:
         """Store the forecasts, the messages and the state together."""

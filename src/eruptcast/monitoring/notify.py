@@ -80,7 +80,7 @@ def _one_for_each_address(service: Any) -> list[Any]:
     targets = getattr(service, "targets", None)
     if not isinstance(targets, list) or len(targets) != len(service):
         return [service]
-    copies = {}
+    copies: dict[str, set[str]] = {}
     if type(service).__name__ == "NotifyEmail":
         others = (service.cc | service.bcc) - {address for _, address in targets}
         targets, copies = [*targets, *((False, address) for address in sorted(others))], {"cc": set(), "bcc": set()}

@@ -22,6 +22,7 @@ def prospective_skill(
     A time with no probability, or whose forecast was issued late, is charged climatology.
     """
     table = issued.reindex(columns=["probability", "score", "in_sample", "onset_p05", "onset_p95"])
+    table = table.astype({"probability": float, "score": float})
     times, horizon = utc_index(issued["time"]), outlook.horizon
     on_time = utc_index(issued["issued_at"]) - times <= min(late_after, horizon)
     given = on_time & issued["status"].isin(WITH_PROBABILITY).to_numpy()

@@ -44,7 +44,7 @@ class Scorekeeper:
         if self.log.size() >= record.next_row and (catalogue := state.catalogue.catalogue) is not None:
             with noting(state.set_aside, "The live skill could not be worked out."):
                 issued, known_until = self.log.version_table(deployed.version), now - delays(deployed.model)[1]
-                for replay, rows in issued.groupby("replay") if len(issued) else ():
+                for replay, rows in issued.groupby("replay"):
                     skill = prospective_skill(rows, catalogue, outlook, known_until, state.feed.stale_after)
                     fresh |= {f"{'replay' if replay else 'prospective'}/{name}": x for name, x in skill.items()}
                 record.skill, record.n_rows = dict(fresh), len(issued)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,8 @@ def utc_words(time: datetime | str) -> str:
 
 
 def as_row(values: Mapping[Any, Any]) -> Row:
-    """Turn pandas and NumPy values into JSON's, and drop the missing ones."""
-    present = {name: value for name, value in values.items() if pd.notna(value) and value != ""}
+    """Turn pandas and NumPy values into JSON's, and drop those that are missing or infinite."""
+    present = {name: value for name, value in values.items() if pd.notna(value) and value not in ("", inf, -inf)}
     return {
         name: iso(value) if isinstance(value, datetime) else value.item() if isinstance(value, np.generic) else value
         for name, value in present.items()

@@ -54,7 +54,7 @@ def build_status(standing: Standing, log: ForecastLog) -> dict[str, Any]:
         "problem": problem,
         "alert_since": _iso(state.watch.alert_since),
         "replay": standing.replay or bool(row and row.get("replay")),
-        "simulated": bool(champion.model.about.get("simulated") or (feed and feed.simulated)),
+        "simulated": bool(feed.simulated if feed else champion.model.about.get("simulated")),
         "checked_at": iso(now),
         "expires_at": iso(min(expiries)),
         "data_end": feed and iso(feed.end),

@@ -20,7 +20,7 @@ function showLocalTimes() {
   const zone = new Intl.DateTimeFormat("en-GB", {timeZoneName: "shortOffset"});
   const offset = zone.formatToParts(new Date()).find(part => part.type === "timeZoneName").value;
   document.getElementById("zone").textContent =
-    `Times are yours: ${zone.resolvedOptions().timeZone} (${offset.replace("GMT", "UTC")}).`;
+    `Times in ${zone.resolvedOptions().timeZone}, ${offset.replace("GMT", "UTC").replace("-", "\u2212")}.`;
 }
 
 function tick() {
