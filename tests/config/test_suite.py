@@ -12,7 +12,7 @@ SUITE = "site.name,site.streams,site.eruptions,scales.horizon,model\n007,,a b/é
 def rows(tmp_path, text, *overrides):
     (file := tmp_path / "suite" / "sites.csv").parent.mkdir(exist_ok=True)
     file.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_suite(file, compose_config(overrides))
+    return read_suite(file, compose_config([f"suite={file}", *overrides]))
 
 
 def test_a_row_is_laid_over_the_command_line_with_paths_from_the_files_folder(tmp_path):
@@ -21,6 +21,12 @@ def test_a_row_is_laid_over_the_command_line_with_paths_from_the_files_folder(tm
     assert (second.site.streams, second.site.eruptions) == (f"{tmp_path}/suite/s*.csv", "/e.csv")
     assert (first.scales.horizon, second.scales.horizon) == (timedelta(hours=6), timedelta(hours=2))
     assert [first.model, second.model] == [compose_config([f"model={x}"]).model for x in ("renewal", "consensus")]
+
+
+def test_a_row_gets_the_settings_that_train_would(tmp_path):
+    own, simulated = rows(tmp_path, "site.eruptions,site.simulation.length\n/e.csv,\n,70d\n")
+    assert own.config.model_copy(update={"suite": None}) == compose_config(["site.eruptions=/e.csv"])
+    assert simulated.config.site.simulation.length == timedelta(days=70)
 
 
 def test_a_suite_as_a_spreadsheet_saves_it_reads_the_same(tmp_path):
@@ -44,8 +50,8 @@ def test_a_bad_row_names_its_fault_and_spares_the_others(tmp_path):
     ("text", "words"),
     [
         ("", "lists no site"),
-        ("seed\n", "lists no site"),
-        ("seed,seed\n1,2", "two columns"),
+        ("site.name\n", "lists no site"),
+        ("site.name,site.name\n1,2", "two columns"),
         (b"site.name\n\xb5", "UTF-8"),
     ],
 )

@@ -111,8 +111,9 @@ def test_times_without_baselines_or_outcomes_are_left_out_and_named():
     ("call", "words"),
     [
         (lambda: eruptcast.score(foreign(), CATALOGUE), "how far ahead"),
+        (lambda: eruptcast.score(foreign(), CATALOGUE, "seed=1"), "how far ahead"),
         (lambda: eruptcast.score(foreign(), horizon="6h"), "no eruptions to score against"),
-        (lambda: eruptcast.score(foreign(), "scales.horizon=6h"), "no eruptions to score against"),
+        (lambda: eruptcast.score(foreign(), "scales.horizon=6h"), "site.eruptions"),
         (lambda: score(foreign(np.arange(5000, 5100))), "only times from"),
         (lambda: eruptcast.score(foreign(), CATALOGUE.onsets[:2], horizon="6h"), "baselines need 2"),
         (lambda: score([0.1, 0.2]), "not a list"),

@@ -11,7 +11,6 @@ from eruptcast.api.commands import as_function
 from eruptcast.config.checking import with_values
 from eruptcast.config.core import Config
 from eruptcast.data.record import Record, as_record, load_record
-from eruptcast.data.sources.builtin import is_simulation
 from eruptcast.errors import UserError
 from eruptcast.evaluation.backtest import Backtest
 from eruptcast.evaluation.external import ScoredForecast, score_forecast
@@ -142,7 +141,7 @@ def score(
         raise UserError(f"score takes a table of time and probability, and not a {type(forecast).__name__}.")
 
     def read_site(config: Config) -> Record:
-        if in_memory or (is_simulation(config.site) and not any(x.startswith("site") for x in overrides)):
+        if in_memory or not (overrides or config_dir):
             table, catalogue, conditions = as_record(streams, eruptions, config.site)
             return Record("the site", table, catalogue, conditions=conditions)
         return load_record(config)
@@ -151,8 +150,10 @@ def score(
 
 
 def _composed(overrides: list[str], config_dir: str | Path | None) -> Config:
+    """Without the default, simulated site, whose horizon is not the caller's."""
     if not overrides and config_dir is None:
         return Config()
     from eruptcast.schema import compose_config
 
-    return compose_config(overrides, config_dir)
+    simulated = any(item.startswith(("site=", "site.simulation")) for item in overrides)
+    return compose_config(overrides if simulated else ["site=own", *overrides], config_dir)

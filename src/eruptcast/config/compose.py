@@ -45,7 +45,8 @@ def compose(schema: type[Schema], overrides: Sequence[str] = (), config_dir: str
         _gather_presets(root, config_dir)
         prepared = [_prepare(override, root) for override in overrides]
         values = _compose(schema, root, prepared)
-        if values["site"]["simulation"] is not None and any(values["site"][key] for key in _OWN_DATA_KEYS):
+        own_data = values["suite"] or any(values["site"][key] for key in _OWN_DATA_KEYS)
+        if values["site"]["simulation"] is not None and own_data:
             values = _compose(schema, root, [*(item for item in prepared if not item.startswith("site=")), "site=own"])
     return check_config(schema, values)
 

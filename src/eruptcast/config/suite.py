@@ -14,7 +14,7 @@ from eruptcast.errors import UserError
 
 _PATH_KEYS = tuple(f"site.{key}" for key in ("streams", "eruptions", "events", "unobserved", "waveforms", "inventory"))
 _MOST_BYTES = 1_000_000
-_HEADER = re.compile(r'^(?!#)(?:[^\n]*[,;\t])?[ "]*(?:site(?:\.[\w.]+)?|seed)[ "]*(?:[,;\t][^\n]*)?$', re.MULTILINE)
+_HEADER = re.compile(r'^(?!#)(?:[^\n]*[,;\t])?[ "]*site(?:\.[\w.]+)?[ "]*(?:[,;\t][^\n]*)?$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,7 @@ def _row_config(base: Config, given: dict[str, str], folder: Path) -> Config:
     for key in changes.keys() & _PATH_KEYS:
         if not (key == "site.eruptions" and isinstance(changes[key], list)):  # a list of onset times
             changes[key] = _within(folder, changes[key])
-    if typed["site"]["simulation"] is None:
-        changes["site.simulation"] = None
-    elif (
-        not any(key.startswith("site.simulation") or key in ("site", "seed") for key in given) and base.site.simulation
-    ):
+    if typed["site"]["simulation"] and not any(key == "site" or key.startswith("site.simulation") for key in given):
         raise UserError("The row names no data. Give it site.eruptions, or a key of site.simulation.")
     return with_values(base, changes)
 

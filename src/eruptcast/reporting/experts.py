@@ -16,7 +16,7 @@ _MOST_BANDS, _MOST_POINTS = 7, 600
 def expert_words(name: str) -> str:
     """An expert's name as a reader would say it."""
     kind, _, stream = name.partition("/")
-    return kind.replace("_", " ") + (f" of {stream}" if stream else "")
+    return kind.replace("_", " ") + (f": {stream}" if stream else "")
 
 
 def expert_table(table: pd.DataFrame, metrics: Mapping[str, float]) -> pd.DataFrame:

@@ -44,7 +44,7 @@ def render_study(
     for section in sections:
         texts += [section.heading, section.text, *(caption for caption, image in section.figures.items() if image)]
         if section.table is not None and len(section.table):
-            texts += map(str, [*section.table.columns, *section.table.iloc[:, 0].head(30)])
+            texts += map(str, [*section.table.columns, *section.table.head(30).to_numpy().ravel()])
     values = {"verdict": verdict, "subject": subject, "terms": terms_in("\n".join(texts), terms or {})}
     return render_page(
         "study.html", title=title, simulated=record.simulated, credit=record.credit, sections=sections, **values

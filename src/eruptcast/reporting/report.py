@@ -38,7 +38,11 @@ def backtest_report(
         method += f" Its window is {duration_words(scales.window)}, with a row {every(scales.interval)}."
     method += " The registered model is fitted on all the data."
     title = f"{record.name}: {backtest.plan.settings.model.name} forecaster"
-    return forecast_report(title, record, table, scales, backtest.evidence, images, method=method, findings=findings)
+    experts = getattr(backtest.folds[-1].predictor.expert, "experts_", {})
+    titles = {name: expert.title for name, expert in experts.items()}
+    return forecast_report(
+        title, record, table, scales, backtest.evidence, images, method=method, findings=findings, titles=titles
+    )
 
 
 def forecast_report(
@@ -51,11 +55,15 @@ def forecast_report(
     *,
     method: str,
     findings: Sequence[Finding] = (),
+    titles: Mapping[str, str] | None = None,
 ) -> str:
-    """The `report.html` of `train` or `score`. A part whose figures are not among ``images`` is left out."""
+    """The `report.html` of `train` or `score`. A part whose figures are not among ``images`` is left out.
+
+    ``titles`` say in words what each expert of a mixture reads.
+    """
     sections = [
         *score_sections(evidence, images),
-        *_explanations(table, evidence, images),
+        *_explanations(table, evidence, images, titles or {}),
         *_quality(findings, images),
         Section("How it was tested", f"{method} {_statuses(table)}"),
     ]
@@ -130,12 +138,15 @@ def _alerts(evidence: Evidence, images: Mapping[str, bytes]) -> Section:
     return Section("Alerts", alert_summary(evidence.metrics), pd.DataFrame(table), _figures(captions, images))
 
 
-def _explanations(table: pd.DataFrame, evidence: Evidence, images: Mapping[str, bytes]) -> list[Section]:
+def _explanations(
+    table: pd.DataFrame, evidence: Evidence, images: Mapping[str, bytes], titles: Mapping[str, str]
+) -> list[Section]:
     sections = []
     if is_mixture(table):
         experts = expert_table(table, evidence.metrics)
         shown = {
             "Expert": experts["expert"].map(expert_words),
+            **({"What it reads": experts["expert"].map(titles)} if titles else {}),
             "Brier skill alone": experts["brier_skill"],
             "Mean weight": experts["mean_weight"].map("{:.0%}".format),
             "Last weight": experts["last_weight"].map("{:.0%}".format),
