@@ -128,7 +128,15 @@ def _regimes_in(tracked: "Run", job: Job, tuning: Sequence["Section"] = ()) -> R
         write_table(chosen.assign(**labelled), check_output(config.output))
 
     names = cluster_names(study.map.names, regimes)
-    model = RegimeModel(job.prepared.preparation, study.map, names, about(record), config.n_jobs, record.conditions)
+    model = RegimeModel(
+        job.prepared.preparation,
+        study.map,
+        names,
+        about(record),
+        config.n_jobs,
+        record.conditions,
+        job.prepared.soundness,
+    )
     example = example_input(model, job.streams, None, pd.Timestamp(study.map.trained_until))
     card = regime_card(model, record, study)
     version = release(tracked, model, example, f"{record.name}-regimes", card, {"verdict": verdict(study)})

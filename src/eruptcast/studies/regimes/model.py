@@ -23,7 +23,10 @@ from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparat
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.forecasting.format_1 import read_preparation
 from eruptcast.forecasting.kinds import Model, first_wanted
-from eruptcast.forecasting.table import OK
+from eruptcast.forecasting.table import DEGRADED, OK, WITH_PROBABILITY
+from eruptcast.forecasting.cycles import ALWAYS, span
+from eruptcast.forecasting.faults import Fault, status_of
+from eruptcast.studies.regimes.soundness import Soundness
 from eruptcast.studies.regimes.density import NONE
 from eruptcast.studies.regimes.map import RegimeMap, check_length, fit_map
 from eruptcast.studies.regimes.windows import Cutter, Windows
@@ -40,6 +43,7 @@ class Prepared:
     cutter: Cutter
     standard: pd.DataFrame
     columns: list[str]
+    soundness: Soundness
 
     def usable_after(self, start: pd.Timestamp) -> int:
         times = self.cutter.times(self.standard.index)
@@ -68,9 +72,11 @@ def prepare(
     plain = settings.model_copy(update={"scales": scales, "features": features})
     preparation = fit_preparation(streams[list(cutter.streams)], plain, before=before)
     cutter = cutter.model_copy(update={"streams": tuple(preparation.streams)})
-    standard = _standard(preparation, streams)
+    clean = _clean(preparation, streams)
+    standard = preparation.standardised(clean)
     check_length(cutter.count_usable(standard, cutter.times(seen)), regimes, cutter, period)
-    return Prepared(preparation, cutter, standard, cutter.columns(settings))
+    soundness = Soundness.fit(clean, cutter, cutter.times(clean.index))
+    return Prepared(preparation, cutter, standard, cutter.columns(settings), soundness)
 
 
 @dataclass(eq=False)
@@ -84,6 +90,8 @@ class RegimeModel(Model):
     about: dict[str, Any] = field(default_factory=dict)
     n_jobs: int = -1
     site: SiteConditions = field(default_factory=SiteConditions)
+    soundness: Soundness | None = None
+    """None for a model that release 0.1.0 stored."""
     kind: ClassVar[str] = "regimes"
 
     @classmethod
@@ -96,7 +104,7 @@ class RegimeModel(Model):
         assert streams is not None
         prepared = prepare(streams, settings, chosen)
         fitted, _ = fit_map(prepared.windows(n_jobs), prepared.cutter, chosen, settings.seed)
-        return cls(prepared.preparation, fitted, fitted.names, n_jobs=n_jobs, site=site)
+        return cls(prepared.preparation, fitted, fitted.names, n_jobs=n_jobs, site=site, soundness=prepared.soundness)
 
     @property
     def stream_names(self) -> list[str]:
@@ -116,25 +124,33 @@ class RegimeModel(Model):
 
     @property
     def needed_data(self) -> timedelta:
-        return self.map.memory + self.step
+        return self.map.memory + self.step + (self.soundness.lookback if self.soundness else timedelta(0))
 
     def predict(self, streams: pd.DataFrame | None, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
         """A row for the end of each window, and one for the end of the data. ``eruptions`` is not used.
 
         ``since`` is the first time wanted, or "latest" for the last row alone; neither changes a value.
         """
-        standard, fitted = self._standard_of(streams), self.map
+        clean, fitted = self._clean_of(streams), self.map
+        standard = self.preparation.standardised(clean)
         grid, end = fitted.cutter.times(standard.index), standard.index[-1] + fitted.cutter.interval
         if (since := first_wanted(since, end)) is not None:
             grid = grid[grid > since - self.needed_data]
         times = grid.union(utc_index([end]))
-        windows = self._cut(standard, times)
+        faults = self.soundness.faults(clean, fitted.cutter, times) if self.soundness else np.zeros(len(times), np.int8)
+        windows = self._cut(standard, times).only(faults == 0)
         # A last row between two window ends has a window of its own, and the regime of the row before it.
         own, rows = fitted.follow(windows), np.minimum(np.arange(len(times)), max(0, len(grid) - 1))
         status = np.where(windows.usable, OK, "low_coverage").astype(object)
         status[own.cluster[rows] == NONE] = "low_coverage"
+        last_fault = np.maximum.accumulate(np.where(faults > 0, times.asi8, ALWAYS))[rows]
+        status[(status == OK) & (times.asi8[rows] - last_fault < span(fitted.memory))] = DEGRADED
+        for fault in (Fault.OUT_OF_RANGE, Fault.STUCK):
+            status[(np.maximum(faults, faults[rows]) == fault) & (windows.coverage >= fitted.cutter.min_coverage)] = (
+                status_of(fault)
+            )
         status[times.floor(self.step) - standard.index[0] < fitted.memory] = "short_history"
-        names, ok = np.array([*self.names, UNSETTLED], object), status == OK
+        names, ok = np.array([*self.names, UNSETTLED], object), np.isin(status, WITH_PROBABILITY)
         table = pd.DataFrame(
             {
                 "time": times,
@@ -153,7 +169,8 @@ class RegimeModel(Model):
 
     def explain(self, streams: pd.DataFrame | None, eruptions: Any = None) -> pd.DataFrame:
         """The features of the last window that lie farthest outside the range of training, if any do."""
-        standard, space, interval = self._standard_of(streams), self.map.space, self.map.cutter.interval
+        standard = self.preparation.standardised(self._clean_of(streams))
+        space, interval = self.map.space, self.map.cutter.interval
         last = self._cut(standard, utc_index([standard.index[-1] + interval]))
         excess = space.excess(self.map.scaled(last))[0]
         places = [place for place in np.argsort(-np.abs(excess), kind="stable")[:_MOST_DRIVERS] if excess[place]]
@@ -164,7 +181,8 @@ class RegimeModel(Model):
         return self.map.cutter.cut(standard, times, self.map.space.columns, n_jobs=self.n_jobs)
 
     def get_state(self) -> dict[str, Any]:
-        return {"preparation": self.preparation, "map": self.map, "names": list(self.names), "site": self.site}
+        parts = {"preparation": self.preparation, "map": self.map, "site": self.site, "soundness": self.soundness}
+        return parts | {"names": list(self.names)}
 
     @classmethod
     def from_state(cls, state: dict[str, Any], about: dict[str, Any]) -> Self:
@@ -175,14 +193,14 @@ class RegimeModel(Model):
         preparation = read_preparation(manifest["preparation"])
         return cls(preparation, RegimeMap(**manifest["map"]), manifest["names"], manifest["about"])
 
-    def _standard_of(self, streams: pd.DataFrame | None) -> pd.DataFrame:
+    def _clean_of(self, streams: pd.DataFrame | None) -> pd.DataFrame:
         if (table := as_record(streams, None, self.site)[0]) is None:
             raise UserError(f"The model needs the streams {', '.join(self.stream_names)}, and none were given.")
-        return _standard(self.preparation, table)
+        return _clean(self.preparation, table)
 
 
-def _standard(preparation: Preparation, streams: pd.DataFrame) -> pd.DataFrame:
+def _clean(preparation: Preparation, streams: pd.DataFrame) -> pd.DataFrame:
     clean = preparation.clean(streams)
     if not len(clean):
         raise UserError("The data is shorter than one of the model's intervals.")
-    return preparation.standardised(clean)
+    return clean
