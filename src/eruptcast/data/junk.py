@@ -14,6 +14,8 @@ _NINES = [999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99_999, 999_999, 9_
 _CAMPBELL = [-6999, -7999]
 _SENTINELS = np.array([*np.negative(_NINES), *_CAMPBELL, -(2**15), -(2**31), 9999, 99_999, 999_999, 2**31 - 1])
 _DIGITISER_RANGE = 2.0**24  # Also above what a broadband sensor records unclipped, in nm/s.
+_FEWEST_WITHOUT_ZERO = 100
+"""In fewer rows, such as a month of daily sums, it is no surprise to see no zero."""
 _NO_LEVEL = (0.0, 1e8)
 _AMPLITUDE = re.compile(r"(?P<station>.*\.)?(?P<band>rsam|ssam|vlf|lf|mf|hf|dsar)(f|_f\d.*)?", re.IGNORECASE)
 
@@ -61,5 +63,6 @@ def _limits(name: str, values: np.ndarray) -> tuple[float, float]:
     else:  # Counts reach zero, and so do smooth streams, such as tilt and temperature, however they start.
         counts = (values == values.round()).all()
         smooth = len(values) < 10 or np.median(np.abs(np.diff(values))) < 0.02 * level
-        never_zero = (values <= 0).mean() < 0.01 and not counts and not smooth
+        rarely_zero = len(values) >= _FEWEST_WITHOUT_ZERO and (values <= 0).mean() < 0.01
+        never_zero = rarely_zero and not counts and not smooth
     return float(1e-6 * level if never_zero else 0), float(high)

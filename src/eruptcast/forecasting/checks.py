@@ -10,12 +10,13 @@ from eruptcast.feature_extraction.cycle import NANOSECONDS_PER_HOUR
 from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.forecasting.cycles import ALWAYS, span
 from eruptcast.forecasting.eruption_signature import EruptionSignature, Mark, overdue_limit
+from eruptcast.forecasting.gaps import WHOLE_WINDOW
 from eruptcast.forecasting.history import History
 from eruptcast.forecasting.needs import Needs
 from eruptcast.forecasting.stream_measures import MARK_WIDTHS, measure_marks
 from eruptcast.forecasting.training_range import Format1Range, TrainingRange
 
-_USUALLY_GIVEN = 0.9
+_USUALLY_GIVEN, _USUALLY_WHOLE = 0.9, 0.75
 
 
 class Checks(Settings):
@@ -27,6 +28,8 @@ class Checks(Settings):
     repose_limit_hours: float | None = None
     facts: tuple[str, ...] = ()
     """The catalogue's columns that nearly every training eruption had."""
+    whole_streams: tuple[str, ...] = ()
+    """Those that seldom had gaps in training, so that the model was not tested with gaps in them."""
 
     @classmethod
     def fit(cls, history: History, rows: np.ndarray, needs: Needs, facts: tuple[str, ...] = ()) -> Self:
@@ -44,12 +47,14 @@ class Checks(Settings):
             signatures=_fit_signatures(history, between[seen], float(np.nanmedian(reposes))) if reads_cycle else (),
             repose_limit_hours=overdue_limit(reposes),
             facts=[name for name in facts if np.isfinite(cycles.facts[name][known]).mean() >= _USUALLY_GIVEN],
+            whole_streams=_whole_streams(history, rows) if reads_streams else (),
         )
 
     @classmethod
     def of_baseline(cls, history: History, rows: np.ndarray) -> Self:
         """From a quiet period, which holds no unrest: a forecast must not fall silent when that comes."""
-        return cls(training_range=TrainingRange.fit(history, rows).model_copy(update={"holds_unrest": False}))
+        limits = TrainingRange.fit(history, rows).model_copy(update={"holds_unrest": False})
+        return cls(training_range=limits, whole_streams=_whole_streams(history, rows))
 
     @property
     def lookback(self) -> timedelta:
@@ -78,6 +83,11 @@ class Checks(Settings):
             for found, wait in ((unlisted, cycles.delay), (for_long, cycles.delay + settling)):
                 found |= count[np.searchsorted(times, times - wait, side="right")] > count[cycle_start]
         return unlisted & (over > ALWAYS), for_long & (over > ALWAYS)
+
+
+def _whole_streams(history: History, rows: np.ndarray) -> list[str]:
+    shares = (history.coverage[rows] >= WHOLE_WINDOW).mean(axis=0)
+    return [name for name, share in zip(history.streams, shares, strict=True) if share >= _USUALLY_WHOLE]
 
 
 def _fit_signatures(history: History, rows: np.ndarray, usual_repose_hours: float) -> list[EruptionSignature]:

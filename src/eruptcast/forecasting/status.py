@@ -8,13 +8,14 @@ from eruptcast.feature_extraction.cycle import level_span
 from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.cycles import ALWAYS, Cycles, span
 from eruptcast.forecasting.faults import NO_FORECAST, WORST_TOLERATED, Fault, reason_of, status_of
+from eruptcast.forecasting.gaps import gaps_in_cycle, gaps_in_window
 from eruptcast.forecasting.history import History
 from eruptcast.forecasting.needs import Needs
 from eruptcast.forecasting.table import DEGRADED, ERUPTING, OK, REASONS, UNOBSERVED
 from eruptcast.forecasting.training_range import TrainingRange
 
 CYCLES_SPOILT = 2
-"""An expert that compares cycles sits out for the cycle of a stream's fault, and for the next."""
+"""An expert that compares cycles sits out for a cycle in which a stream had other units, and for the next."""
 CYCLES_MARKED = 4
 """For how many cycles, its own included, a fault that is over keeps forecasts `degraded`."""
 
@@ -31,10 +32,14 @@ class Faults:
     """A `Fault` for each row, which leaves the time since the last onset unknown."""
     last_unsound: np.ndarray
     """For each row and stream, the last time at which it was stuck or out of range; `ALWAYS` if not lately."""
+    last_foreign: np.ndarray
+    """Likewise for other units, which alone put levels so far out that no later cycle can be compared with them."""
     last_doubted: np.ndarray
     """For each row, the last time at which the streams had long shown an unlisted eruption."""
     last_overdue: np.ndarray
     """For each row, the start of the last finished repose that was too long to believe."""
+    gap_in_cycle: np.ndarray
+    """For each row and stream."""
     facts: dict[str, np.ndarray]
     """Where the last eruption lacks a column that the model reads."""
     margin: int
@@ -76,9 +81,14 @@ class Faults:
             for place, stream in enumerate(self.history.streams):
                 if needs.streams is None or stream in needs.streams:
                     fault, last = self.streams[:, place], self.last_unsound[:, place]
-                    fault = fault if needs.levels else np.where(fault == Fault.RECENT_GAP, 0, fault)
+                    fault = fault if needs.levels else np.where(fault == Fault.RECENT_GAP, Fault.GAP_IN_WINDOW, fault)
                     earlier = np.select(
-                        [last > spoilt_from, last > marked_from], [Fault.FAULT_IN_CYCLE, Fault.EARLIER_FAULT]
+                        [
+                            self.last_foreign[:, place] > spoilt_from,
+                            last > marked_from,
+                            self.gap_in_cycle[:, place] & bool(needs.level_cycles),
+                        ],
+                        [Fault.FAULT_IN_CYCLE, Fault.EARLIER_FAULT, Fault.GAP_IN_CYCLE],
                     )
                     found.append((stream, np.maximum(fault, earlier).astype(np.int8)))
         return found
@@ -119,24 +129,22 @@ def find_faults(history: History, rows: np.ndarray, checks: Checks | None) -> Fa
     """The faults of some rows, in order. With no ``checks``, only what is missing is found."""
     times, cycles = history.times[rows], history.cycles
     streams, catalogue = np.zeros((len(rows), len(history.streams)), np.int8), np.zeros(len(rows), np.int8)
-    last_unsound = np.broadcast_to(ALWAYS, streams.shape)
+    last_unsound = last_foreign = np.broadcast_to(ALWAYS, streams.shape)
     last_doubted = last_overdue = np.broadcast_to(ALWAYS, len(rows))
-    facts = {}
+    facts, gap_in_cycle = {}, np.zeros(streams.shape, bool)
     if cycles.unlisted_from is not None:
         stale = (times > cycles.unlisted_from) & (cycles.onset_before(times, 1) < cycles.unlisted_from)
         catalogue[stale] = Fault.UNLISTED
     if checks and len(rows):
         start = min(cycles.onset_before(times[:1], CYCLES_MARKED)[0], times[0] - span(checks.lookback))
+        start -= span(history.scales.window + history.scales.step)
         lately = np.arange(np.searchsorted(history.times, start), rows[-1] + 1)
         places = rows - lately[0]
         if checks.training_range and history.streams:
             found = checks.training_range.faults(history, lately)
             streams = found[places]
             if isinstance(checks.training_range, TrainingRange):
-                unsound = np.isin(found, (Fault.OUT_OF_RANGE, Fault.STUCK))
-                unsound &= history.coverage[lately] >= history.preparation.min_coverage
-                unsound &= ~cycles.erupting(history.times[lately])[:, None]
-                last_unsound = _latest(unsound, history.times[lately, None])[places]
+                last_unsound, last_foreign = (last[places] for last in _lasting(found, history, lately))
         catalogue[(history.elapsed_hours[rows] > checks.overdue_hours) & (catalogue == 0)] = Fault.OVERDUE
         last_overdue = np.r_[ALWAYS, _latest(cycles.reposes > checks.overdue_hours, np.roll(cycles.onsets, 1))]
         last_overdue = last_overdue[history.cycle[rows]]
@@ -144,11 +152,38 @@ def find_faults(history: History, rows: np.ndarray, checks: Checks | None) -> Fa
             unlisted, for_long = checks.unlisted_eruptions(history, lately)
             catalogue[unlisted[places]] = Fault.SHOWN
             last_doubted = _latest(for_long, history.times[lately] - cycles.delay)[places]
+        if checks.whole_streams:
+            whole = np.isin(history.streams, checks.whole_streams)
+            streams[(streams == 0) & whole & gaps_in_window(history)[rows]] = Fault.GAP_IN_WINDOW
+            gap_in_cycle = whole & gaps_in_cycle(history)[rows]
         facts = {name: np.isnan(cycles.previous(name, times)) & (history.cycle[rows] > 0) for name in checks.facts}
     streams[np.isnan(history.levels[rows]) & (streams <= WORST_TOLERATED)] = Fault.RECENT_GAP
     streams[history.coverage[rows] < history.preparation.min_coverage] = Fault.LOW_COVERAGE
     margin = span(history.scales.interval) if checks else 0
-    return Faults(history, rows, streams, catalogue, last_unsound, last_doubted, last_overdue, facts, margin)
+    return Faults(
+        history,
+        rows,
+        streams,
+        catalogue,
+        last_unsound,
+        last_foreign,
+        last_doubted,
+        last_overdue,
+        gap_in_cycle,
+        facts,
+        margin,
+    )
+
+
+def _lasting(found: np.ndarray, history: History, rows: np.ndarray) -> list[np.ndarray]:
+    """For each row and stream, the last time with a fault that marks later rows; and the last in other units."""
+    times = history.times[rows]
+    # An eruption or a thin window proves no fault, and a brief excursion may well be real.
+    judged = (history.coverage[rows] >= history.preparation.min_coverage) & ~history.cycles.erupting(times)[:, None]
+    outside = found == Fault.OUT_OF_RANGE
+    outside &= outside[np.searchsorted(times, times - span(history.scales.window), side="right").clip(1) - 1]
+    foreign = found == Fault.OTHER_UNITS
+    return [_latest(flags & judged, times[:, None]) for flags in (outside | foreign | (found == Fault.STUCK), foreign)]
 
 
 def _latest(flags: np.ndarray, times: np.ndarray) -> np.ndarray:

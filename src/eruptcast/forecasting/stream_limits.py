@@ -31,6 +31,8 @@ class GainLimits(Settings):
     typical_high: float
     usual_high: float
     """Above this the stream is louder than in nine windows of ten."""
+    floor_high: float | None
+    """For a stream that rests at zero, as counts do: the highest of the windows' lows. A swarm has lows too."""
     step: float
     texture: tuple[float, float]
     """The range of roughness over size, which a gain leaves as it is."""
@@ -52,6 +54,7 @@ class GainLimits(Settings):
             typical_low=typical.min(),
             typical_high=typical.max(),
             usual_high=np.quantile(typical, 0.9),
+            floor_high=np.nanmax(seen.brief_low[rows]) if (measures.zero_run[rows] > 0).mean() > 0.5 else None,
             step=np.nanmax(seen.step[rows], initial=0),
             texture=(np.nanmin(texture), np.nanmax(texture)),
         )
@@ -76,6 +79,8 @@ class GainLimits(Settings):
             loud |= by_a_leap & recently & ((highest > self.sustained_high) | (typical > self.typical_high))
         texture = (measures.roughness.typical - measures.size.typical)[rows]
         loud &= self.of_roughness | ((texture > self.texture[0] - 0.1) & (texture < self.texture[1] + 0.1))
+        if self.floor_high is not None:
+            loud &= seen.brief_low[rows] > self.floor_high
         return np.asarray(low | loud)
 
     def is_far_outside(self, measures: StreamMeasures, rows: np.ndarray) -> np.ndarray:

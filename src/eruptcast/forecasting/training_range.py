@@ -44,7 +44,7 @@ class TrainingRange(Settings):
                 continue
             outside = limits.is_outside(measures, rows, history.times, span(history.scales.window))
             fault[outside] = Fault.OUT_OF_RANGE if self.holds_unrest else Fault.UNUSUAL
-            fault[limits.is_far_outside(measures, rows)] = Fault.OUT_OF_RANGE
+            fault[limits.is_far_outside(measures, rows)] = Fault.OTHER_UNITS
             # A feed that is flat from its first row may have been so for any time.
             fault[np.fmax(measures.zero_run[rows], measures.flat_run[rows]) >= history.window_ends[rows]] = (
                 Fault.FLAT_FEED

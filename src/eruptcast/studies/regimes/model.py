@@ -21,14 +21,14 @@ from eruptcast.errors import UserError
 from eruptcast.feature_extraction.descriptions import describe
 from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
 from eruptcast.feature_extraction.scales import Scales
+from eruptcast.forecasting.cycles import ALWAYS, span
+from eruptcast.forecasting.faults import Fault, status_of
 from eruptcast.forecasting.format_1 import read_preparation
 from eruptcast.forecasting.kinds import Model, first_wanted
 from eruptcast.forecasting.table import DEGRADED, OK, WITH_PROBABILITY
-from eruptcast.forecasting.cycles import ALWAYS, span
-from eruptcast.forecasting.faults import Fault, status_of
-from eruptcast.studies.regimes.soundness import Soundness
 from eruptcast.studies.regimes.density import NONE
 from eruptcast.studies.regimes.map import RegimeMap, check_length, fit_map
+from eruptcast.studies.regimes.soundness import Soundness
 from eruptcast.studies.regimes.windows import Cutter, Windows
 
 UNSETTLED = "unsettled"
