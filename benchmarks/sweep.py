@@ -42,6 +42,7 @@ def trials() -> None:
         forget_datasets()
         cached = our_trial(plan, {})
         data = plan.trial(plan.config).dataset()
+    assert data.history.block is not None
     features, forests = peers.all_features(tsfresh, data, 3), peers.forests(data, plan.folds, plan.config.model)
     print(f"Simulated: {len(data.times):,} windows, {len(data.history.block.columns):,} features, 4 folds. Per core.")
     print(f"{'trial':<36}{'s':>8}{'trials/h':>10}{'peer s':>12}{'peer trials/h':>15}{'ratio':>9}")

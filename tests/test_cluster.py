@@ -69,7 +69,7 @@ def test_features_and_folds_are_the_same_on_the_cluster(cluster, sent):
     job = plan_job(compose_config([*SMALL, "validation=walk_forward", "scales.window=48h", "cache.enabled=false"]))
     with sending(cluster[0]):
         table = job.backtest().forecast
-    assert set(sent) == {"_run", "run_fold"}
+    assert set(sent) == {"_run", "_fit", "run_fold"}  # features, a mixture's refits, and folds
     pd.testing.assert_frame_equal(table, job.backtest().forecast)
 
 
