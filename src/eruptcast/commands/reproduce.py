@@ -10,8 +10,8 @@ from eruptcast.errors import UserError
 from eruptcast.result import Result, Table
 from eruptcast.schema import FullConfig
 from eruptcast.tracking.reproduction import Differences, LoggedRun, rerunnable
+from eruptcast.tracking.runs import reproducing
 from eruptcast.tracking.store import open_store
-from eruptcast.tracking.tracked import reproducing
 from eruptcast.words import counted, listed
 
 log = logging.getLogger(__name__)
@@ -32,13 +32,13 @@ def run(config: FullConfig) -> Result:
             result = command.run(_settings(first, config, scratch))
         again = LoggedRun.read(store, result.data["run_id"])
         found = Differences.between(first, again)
-    sentences = _sentences(found)
+    sentences = _sentences(found, bool(first.digests))
     data = {
         **again.run.identity,
         "original_run_id": first.run.run_id,
         "command": first.command,
         "simulated": again.tags.get("simulated") == "true",
-        "data_changed": bool(found.changed_data),
+        "data_changed": bool(found.changed_data) if first.digests else None,
         "code_changed": bool(found.changed_code),
         "metrics_agree": bool(found.n_compared) and not found.changed_metrics,
         "changed_metrics": found.changed_metrics,
@@ -61,8 +61,9 @@ def _settings(first: LoggedRun, given: FullConfig, scratch: str) -> FullConfig:
     return check_config(FullConfig, values)
 
 
-def _sentences(found: Differences) -> list[str]:
-    data, code = "The data is the same.", "The code is the same."
+def _sentences(found: Differences, digested: bool) -> list[str]:
+    data = "The data is the same." if digested else "The run holds no digest of its data."
+    code = "The code is the same."
     if found.changed_data:
         data = f"The data has changed: the digest differs for {listed(found.changed_data)}."
     if found.changed_code:

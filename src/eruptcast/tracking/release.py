@@ -28,8 +28,7 @@ from eruptcast.tracking.keys import as_tags
 from eruptcast.tracking.packaging import log_model
 from eruptcast.tracking.promotion import gate_tags, with_gates
 from eruptcast.tracking.registry import Version, register
-from eruptcast.tracking.runs import Run
-from eruptcast.tracking.tracked import REPRODUCES
+from eruptcast.tracking.runs import REPRODUCES, Run
 
 _ROWS_TO_SHOW_AN_ONSET = 10_000  # MLflow stores an example twice as JSON, at about 200 bytes a row
 _MODEL_METRICS = ("brier_skill", "auc", "p_value", "n_test_eruptions", "onset_pinball_skill", "stability")

@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 _DIGESTED_ROWS = 1_000_000
 ALL_METRICS = "metrics.json"
+REPRODUCES = "reproduces"
+_REPRODUCING: ContextVar[str | None] = ContextVar("reproducing", default=None)
 _RETURNED = (".png", ".html", "forecast.parquet", ALL_METRICS)  # commands read these back, or return their paths
 
 
@@ -176,10 +179,22 @@ class Run:
 @contextmanager
 def start_run(store: Store, experiment: str, name: str, tags: Mapping[str, Any]) -> Iterator[Run]:
     """A run that ends as FINISHED, FAILED or KILLED. Those that killed processes left open are closed first."""
+    if original := _REPRODUCING.get():
+        tags, name = {**tags, REPRODUCES: original}, f"rerun of {name}"
     experiment_id = store.experiment_id(experiment)
     _close_abandoned(store, experiment_id)
     with _running(store, experiment_id, name, tags, code_tags() | {"mlflow.source.name": "eruptcast"}) as started:
         yield started
+
+
+@contextmanager
+def reproducing(run_id: str) -> Iterator[None]:
+    """Runs that start in the block carry this id as the tag `reproduces`, and register no version."""
+    token = _REPRODUCING.set(run_id)
+    try:
+        yield
+    finally:
+        _REPRODUCING.reset(token)
 
 
 @contextmanager

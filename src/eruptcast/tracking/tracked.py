@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any
 
 import pandas as pd
@@ -20,18 +19,7 @@ from eruptcast.tracking.store import open_store
 from eruptcast.tracking.view import TRAINING_PAGES
 
 _FORECAST_KEYS = ("site", "scales", "features", "model", "alerts", "validation", "seed")
-CONFIG, REPRODUCES = "config.yaml", "reproduces"
-_REPRODUCING: ContextVar[str | None] = ContextVar("reproducing", default=None)
-
-
-@contextmanager
-def reproducing(run_id: str) -> Iterator[None]:
-    """Runs that start in the block carry this id as the tag `reproduces`, and register no version."""
-    token = _REPRODUCING.set(run_id)
-    try:
-        yield
-    finally:
-        _REPRODUCING.reset(token)
+CONFIG = "config.yaml"
 
 
 @contextmanager
@@ -45,8 +33,6 @@ def tracked_run(
     check_site_name(record.name)
     tags = {"command": command, "site": record.name, "simulated": record.simulated, "credit": record.credit}
     title = (name or run_name(config, command)) + (" (simulated data)" if record.simulated else "")
-    if original := _REPRODUCING.get():
-        tags, title = tags | {REPRODUCES: original}, f"rerun of {title}"
     with open_store() as store, start_run(store, record.name, title, tags) as run:
         log_settings(run, config, command, omit)
         log_record(run, record, str(config.site.streams or config.site.waveforms or record.name))
