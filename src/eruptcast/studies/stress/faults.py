@@ -1,40 +1,48 @@
 """Faults that a deployment meets, applied to a record from some time on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from eruptcast.data.catalogue import Catalogue
 from eruptcast.feature_extraction.scales import HOUR, Scales
+from eruptcast.words import duration_words
 
+NO_FAULT = "none"
 _OUTAGE_WINDOWS = 0.25
 _MOST_DEAD_STREAMS = 4
 
 
 @dataclass(frozen=True)
 class Fault:
+    """A change to the streams' values, or an error in the listed onsets. A `random` one differs between draws."""
+
     name: str
     on_values: Callable[[np.ndarray, np.random.Generator], np.ndarray] | None = None
     onset_error_hours: float = 0.0
     random: bool = True
 
     def apply(
-        self, streams: pd.DataFrame, onsets: pd.DatetimeIndex, start: pd.Timestamp, rng: np.random.Generator
-    ) -> tuple[pd.DataFrame, pd.DatetimeIndex]:
-        """The streams and the onsets as the model would be given them. Nothing before ``start`` changes."""
+        self, streams: pd.DataFrame, catalogue: Catalogue, start: pd.Timestamp, rng: np.random.Generator
+    ) -> tuple[pd.DataFrame, Catalogue]:
+        """The streams and the catalogue as the model would be given them. Nothing before ``start`` changes."""
         values, first = streams.to_numpy(copy=True), streams.index.searchsorted(start)
         if self.on_values:
             values[first:] = self.on_values(values[first:], rng)
-        later = onsets[onsets >= start]
-        wrong = later + pd.to_timedelta(rng.normal(0, self.onset_error_hours, len(later)), unit="h")
-        given = onsets[onsets < start].append(wrong.where(wrong >= start, start)).sort_values()
+        errors = pd.to_timedelta(rng.normal(0, self.onset_error_hours, len(catalogue)), unit="h")
+        wrong = catalogue.onsets + errors
+        onsets = catalogue.onsets.where(catalogue.onsets < start, wrong.where(wrong >= start, start))
+        moved = Catalogue.of(onsets, catalogue.ends + (onsets - catalogue.onsets), catalogue.columns)
+        given = replace(catalogue, onsets=moved.onsets, ends=moved.ends, columns=moved.columns)
         return pd.DataFrame(values, streams.index, streams.columns, copy=False), given
 
 
 def faults(streams: list[str], window_rows: int, scales: Scales) -> Iterator[Fault]:
-    yield Fault("none", random=False)
+    """The faults that a model of these streams is put through, after the case with none."""
+    yield Fault(NO_FAULT, random=False)
     if streams:
         for share in (0.05, 0.2):
             yield Fault(f"gaps in {share:.0%} of the time", partial(_gaps, share, _OUTAGE_WINDOWS * window_rows))
@@ -45,9 +53,8 @@ def faults(streams: list[str], window_rows: int, scales: Scales) -> Iterator[Fau
             yield Fault(f"gain times {gain}", partial(_gain, gain), random=False)
         for size in (0.5, 2):
             yield Fault(f"noise of {size} times the row-to-row change", partial(_noise, size))
-    for horizons in (0.25, 1):
-        hours = horizons * scales.horizon / HOUR
-        yield Fault(f"onsets wrong by {hours:g} h", onset_error_hours=hours)
+    for error in (scales.horizon / 4, scales.horizon):
+        yield Fault(f"onsets wrong by {duration_words(error)}", onset_error_hours=error / HOUR)
 
 
 def _gaps(share: float, mean_rows: float, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:

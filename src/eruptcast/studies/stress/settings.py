@@ -11,6 +11,8 @@ Study = Literal["training_size", "classifier_count", "interval", "faults"]
 
 
 class StressSettings(Settings):
+    """The keys under `stress`."""
+
     studies: tuple[Study, ...] = Field(("training_size", "classifier_count", "interval", "faults"), min_length=1)
     draws: int = Field(5, ge=2, le=100)
     """Repeats of each case, with other eruptions, seeds or faults."""
