@@ -18,13 +18,12 @@ from scipy.stats import ks_2samp
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import timed
-from eruptcast.commands.templates import prepare
 from eruptcast.config.simulation import SimulationSettings
 from eruptcast.data.record import Record
 from eruptcast.data.sources.simulation import simulate_site
 from eruptcast.feature_extraction.scales import HOUR, Scales
 from eruptcast.schema import FullConfig
-from eruptcast.studies.templates.plan import Plan, feature_series, period, plan_lengths
+from eruptcast.studies.templates.plan import SearchPlan, feature_series, period, plan_lengths, prepare_search
 from eruptcast.studies.templates.search import background_rows, ranked_table, search, search_shifted
 from eruptcast.studies.templates.settings import TemplateSettings
 from eruptcast.studies.templates.study import TemplateStudy, study_templates
@@ -57,7 +56,7 @@ def template_loop(
     return found
 
 
-def loop_over_lengths(plan: Plan, series: np.ndarray) -> tuple[np.ndarray, float]:
+def loop_over_lengths(plan: SearchPlan, series: np.ndarray) -> tuple[np.ndarray, float]:
     """The loop's results for one feature, and its CPU seconds."""
     task = partial(template_loop, series, background_rows(plan), plan.training.anchors)
     with threadpool_limits(1):
@@ -65,7 +64,7 @@ def loop_over_lengths(plan: Plan, series: np.ndarray) -> tuple[np.ndarray, float
     return found, cpu
 
 
-def steamboat_sized() -> tuple[np.ndarray, Plan]:
+def steamboat_sized() -> tuple[np.ndarray, SearchPlan]:
     """Noise with a day's memory, as a feature of a 24-hour window has. Every eruption is searched."""
     rng, scales = np.random.default_rng(0), Scales(interval="1min", window="24h", step="1h", horizon="18h")
     grid, lengths = plan_lengths(scales, TemplateSettings())
@@ -76,7 +75,7 @@ def steamboat_sized() -> tuple[np.ndarray, Plan]:
     onsets = times[np.sort(rng.choice(np.arange(200, len(times)), ERUPTIONS, replace=False))]
     whole = period(times, grid, np.ones(len(times), bool), onsets)
     columns = tuple(f"simulated{number}__mean" for number in range(FEATURES))
-    return series, Plan(scales, grid, times, lengths, columns, times[-1], whole, whole)
+    return series, SearchPlan(scales, grid, times, lengths, columns, times[-1], whole, whole)
 
 
 def speed(full: bool) -> None:
@@ -117,7 +116,7 @@ def simulated_study(seed: int, window: str, **precursor: object) -> TemplateStud
         "standard_deviation": None,
     }
     config = FullConfig(scales={"window": window}, features={"calculators": calculators}, templates={"n_shifts": 1})
-    clean, preparation, plan = prepare(config, Record("simulated", *simulate_site(site, seed)))
+    clean, preparation, plan = prepare_search(config, Record("simulated", *simulate_site(site, seed)))
     return study_templates(feature_series(clean, preparation, plan, n_jobs=CORES), plan, config.templates, n_jobs=CORES)
 
 
@@ -129,16 +128,18 @@ def recovery() -> None:
         found = {
             "sites": True,
             "with significant templates": study.n_significant > 0,
-            "with a confirmed template": study.n_confirmed > 0,
+            "with a confirmed template": len(study.confirmed) > 0,
             "best_stream is the planted one": study.best_stream == stream,
             "precursor_length is the planted one": study.precursor_length == length,
+            "recommended_horizon is the planted one": study.recommended_horizon == length,
+            "recommended_horizon is another": study.recommended_horizon not in (None, length),
             "best_length is the planted one": study.best_length == length,
             "best_length is longer": (study.best_length or length) > length,
         }
         planted.update({name: int(holds) for name, holds in found.items()})
         study = simulated_study(next(seeds), window, precursor_strength=0)
         empty.update({"sites": 1, "with significant templates": int(study.n_significant > 0)})
-        empty["with a confirmed template"] += study.n_confirmed > 0
+        empty["with a confirmed template"] += len(study.confirmed) > 0
     print(pd.DataFrame({"simulated precursor": planted, "none": empty}, dtype="Int64").to_string(na_rep=""))
 
 

@@ -6,6 +6,7 @@ from mlflow import MlflowClient
 from eruptcast.config.simulation import SimulationSettings
 from eruptcast.data.io.output import write_table
 from eruptcast.data.sources.simulation import simulate_site
+from tests.support.pages import assert_reads_well
 
 QUICK = ("features.calculators=minimal", "templates.n_shifts=3", "n_jobs=1")
 
@@ -25,6 +26,17 @@ def test_kilauea_2018_is_searched_and_logged(cli, data):
     run = MlflowClient(result["tracking_uri"]).get_run(result["run_id"])
     assert (run.info.status, run.data.metrics) == ("FINISHED", result["metrics"])
     assert run.data.params["templates.n_shifts"] == "3"
+
+
+def test_the_report_names_the_precursor_and_reads_well(cli, page):
+    site = ("length=100d", "interval=10min", "mean_repose=3d", "precursor_strength=2", "precursor_share=1")
+    features = "features.calculators={median:null,autocorrelation:[{lag:1},{lag:3},{lag:4}]}"
+    result = cli("templates", *(f"site.simulation.{x}" for x in site), *QUICK, features, "scales.window=6h")
+    assert_reads_well(page, result["report"])
+    assert page.locator(".lead").inner_text().startswith("A precursor is confirmed: the course of MF autocorrelation")
+    assert {"Template", "Confirmed", "Onset"} <= set(page.locator("dt").all_inner_texts())
+    name = MlflowClient(result["tracking_uri"]).get_run(result["run_id"]).info.run_name
+    assert name.startswith("templates, window=6h, ") and "step" not in name
 
 
 def test_a_simulated_site_with_no_precursor_says_so(cli):

@@ -12,7 +12,6 @@ from scipy.signal import lfilter
 from scipy.stats import false_discovery_control
 
 from benchmarks.templates import template_loop
-from eruptcast.commands.templates import prepare
 from eruptcast.config.simulation import SimulationSettings
 from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.record import Record
@@ -21,7 +20,9 @@ from eruptcast.errors import UserError
 from eruptcast.feature_extraction.scales import HOUR, Scales
 from eruptcast.schema import FullConfig
 from eruptcast.studies.templates.checks import locate, score_held_out
-from eruptcast.studies.templates.plan import feature_series, plan_lengths
+from eruptcast.studies.templates.figures import template_figures
+from eruptcast.studies.templates.plan import feature_series, plan_lengths, prepare_search
+from eruptcast.studies.templates.report import leaders, verdict
 from eruptcast.studies.templates.search import background_rows, ranked_table, search
 from eruptcast.studies.templates.settings import TemplateSettings
 from eruptcast.studies.templates.study import study_templates
@@ -46,7 +47,7 @@ def config_of(window="6h", test_start=None, **templates):
 
 
 def study_of(streams, catalogue, config):
-    clean, preparation, plan = prepare(config, Record("simulated", streams, catalogue))
+    clean, preparation, plan = prepare_search(config, Record("simulated", streams, catalogue))
     return study_templates(feature_series(clean, preparation, plan, n_jobs=1), plan, config.templates, n_jobs=1)
 
 
@@ -89,14 +90,33 @@ def test_a_planted_texture_gives_its_stream_and_length(stream, hours, window):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_site_with_no_precursor_confirms_nothing(seed):
     found = study_of(*geyser(seed, precursor_strength=0), config_of(n_shifts=1))
-    assert (found.n_confirmed, found.recommended_horizon) == (0, None)
-    assert found.verdict.startswith("No template is confirmed.")
+    assert (len(found.confirmed), found.recommended_horizon) == (0, None)
+    assert verdict(found).startswith("No template is confirmed.")
+
+
+def test_the_verdict_and_the_figures_show_the_confirmed_template_and_not_the_first_in_rank(study):
+    second = replace(study, held_out=study.held_out.assign(confirmed=study.held_out.index == 1))
+    first, confirmed = study.held_out["feature"][:2]
+    assert f"the course of {confirmed} over" in verdict(second) and first not in verdict(second)
+    assert leaders(second)["Feature"].iloc[0] == confirmed
+    titles = [x.get_suptitle() for name, x in template_figures(second).items() if name.startswith("template_")]
+    assert len(titles) == 1 and titles[0].startswith(confirmed) and "(confirmed)" in titles[0]
+
+
+@pytest.mark.parametrize(("runner_up", "horizon"), [(36.2, None), (30.0, 24 * HOUR)])
+def test_a_near_tie_recommends_no_horizon(study, runner_up, horizon):
+    tied = replace(study)
+    vars(tied)["precursor_fits"] = pd.Series(
+        [26.3, runner_up, 36.3], pd.Index([6 * HOUR, 12 * HOUR, 24 * HOUR], object)
+    )
+    assert (tied.precursor_length, tied.recommended_horizon) == (24 * HOUR, horizon)
+    assert ("precursors of 12 hours and 1 day fit about equally well" in verdict(tied)) == (horizon is None)
 
 
 def test_a_precursor_that_stops_is_not_confirmed():
     found = study_of(*shaped(until=0.55), config_of("1h", "2001-03-08"))
     assert found.n_significant > 0
-    assert (found.n_confirmed, found.recommended_horizon) == (0, None)
+    assert (len(found.confirmed), found.recommended_horizon) == (0, None)
 
 
 def test_the_held_out_test_keeps_its_level_on_series_with_memory(study):
@@ -172,7 +192,7 @@ def test_times_in_eruptions_and_gaps_are_left_out():
     onsets = catalogue.onsets
     streams.loc[onsets[3] - 5 * HOUR : onsets[3] + HOUR] = np.nan
     lasting = Catalogue.of(onsets, onsets + 8 * HOUR)
-    plan = prepare(config_of("1h"), Record("simulated", streams, lasting))[2]
+    plan = prepare_search(config_of("1h"), Record("simulated", streams, lasting))[2]
     assert list(plan.training.onsets[2:4]) == [onsets[2], onsets[4]]
     assert not lasting.erupting(plan.times[background_rows(plan)]).any()
 
@@ -209,10 +229,10 @@ def test_a_length_that_the_rows_cannot_resolve_is_left_out(caplog):
 )
 def test_what_cannot_work_is_refused(config, words):
     with pytest.raises(UserError, match=words):
-        prepare(config, Record("simulated", *shaped()))
+        prepare_search(config, Record("simulated", *shaped()))
 
 
 def test_a_search_past_the_limit_is_refused():
     streams = shaped()[0]
     with pytest.raises(UserError, match="limits are 500"):
-        prepare(config_of(), Record("simulated", streams, Catalogue.of(streams.index[::18])))
+        prepare_search(config_of(), Record("simulated", streams, Catalogue.of(streams.index[::18])))

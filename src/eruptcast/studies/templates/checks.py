@@ -9,9 +9,11 @@ import pandas as pd
 from scipy.linalg import solve_triangular, toeplitz
 from scipy.stats import rankdata
 
+from eruptcast.evaluation.metrics import auc
+from eruptcast.evaluation.null import shift_gains
 from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.studies.templates.correlations import trailing_correlation
-from eruptcast.studies.templates.plan import Length, Plan
+from eruptcast.studies.templates.plan import Length, SearchPlan
 
 _SAME_TEMPLATE = ["stream", "length_hours", "eruption", "ks_statistic", "median_correlation"]
 _HIGHEST_DEGREE = 7
@@ -29,14 +31,14 @@ def leading(table: pd.DataFrame, count: int) -> pd.DataFrame:
     return firsts[~twins].head(count).reset_index(drop=True)
 
 
-def locate(templates: pd.DataFrame, series: np.ndarray, plan: Plan) -> Iterator[tuple[np.ndarray, Length, int]]:
+def locate(templates: pd.DataFrame, series: np.ndarray, plan: SearchPlan) -> Iterator[tuple[np.ndarray, Length, int]]:
     """For each row of a ranked table: its feature's series, its length, and the row at which it ends."""
     lengths = {one.duration / HOUR: one for one in plan.lengths}
     for column, hours, onset in templates[["column", "length_hours", "eruption"]].itertuples(index=False):
         yield series[plan.columns.index(column)], lengths[hours], plan.times.get_loc(onset.floor(plan.grid))
 
 
-def score_held_out(templates: pd.DataFrame, series: np.ndarray, plan: Plan, level: float) -> pd.DataFrame:
+def score_held_out(templates: pd.DataFrame, series: np.ndarray, plan: SearchPlan, level: float) -> pd.DataFrame:
     """Add how each template matches the held-out eruptions, and whether that confirms it.
 
     `held_out_auc` is the share of the held-out period that matches worse than an onset does, averaged over the onsets.
@@ -44,25 +46,24 @@ def score_held_out(templates: pd.DataFrame, series: np.ndarray, plan: Plan, leve
     (Westfall and Young's maximum). So it allows for the series' memory and for the number of templates.
     """
     rows, onsets = plan.held_out.rows, plan.held_out.rows.searchsorted(plan.held_out.anchors)
-    n_onsets, aucs, sums, best_of_shifts = [], [], [], np.full(len(rows), -np.inf)
+    labels = np.isin(np.arange(len(rows)), onsets)
+    n_onsets, aucs, true, best_of_shifts = [], [], [], np.full(len(rows), -np.inf)
     for values, length, end in locate(templates, series, plan):
         match = trailing_correlation(values, values[length.rows(end)], rows, length.stride)
         known = np.isfinite(match) & (rows - end > (length.points - 1) * length.stride)
-        excess = np.zeros(len(rows))  # a time with no correlation counts neither way
-        excess[known] = (rankdata(match[known]) - 0.5) / max(known.sum(), 1) - 0.5
-        shifted = sum((np.roll(excess, -onset) for onset in onsets), np.zeros(len(rows)))
-        best_of_shifts = np.maximum(best_of_shifts, shifted)
+        rank = np.full(len(rows), 0.5)  # a time with no correlation counts neither way
+        rank[known] = (rankdata(match[known]) - 0.5) / max(known.sum(), 1)
         n_onsets.append(int(known[onsets].sum()))
-        sums.append(excess[onsets].sum())
-        aucs.append(0.5 + sums[-1] / n_onsets[-1] if n_onsets[-1] else np.nan)
-    p_values = np.array(
-        [np.mean(best_of_shifts >= total - 1e-9) if n else np.nan for total, n in zip(sums, n_onsets, strict=True)]
-    )
+        aucs.append(rank[known & labels].mean() if n_onsets[-1] else np.nan)
+        true.append(auc(labels, rank) if n_onsets[-1] else np.nan)
+        if n_onsets[-1]:
+            best_of_shifts = np.maximum(best_of_shifts, true[-1] + shift_gains(labels, rank))
+    p_values = np.array([np.mean(best_of_shifts >= one - 1e-9) if np.isfinite(one) else np.nan for one in true])
     confirmed = templates["significant"].to_numpy() & (p_values <= level)
     return templates.assign(held_out_onsets=n_onsets, held_out_auc=aucs, held_out_p=p_values, confirmed=confirmed)
 
 
-def precursor_fits(templates: pd.DataFrame, series: np.ndarray, plan: Plan) -> pd.Series:
+def precursor_fits(templates: pd.DataFrame, series: np.ndarray, plan: SearchPlan) -> pd.Series:
     """For each length, how well a precursor of it explains the features' mean course before the training onsets.
 
     A correlation needs some quiet before a change to see it, so the best template is often longer than its precursor.
@@ -95,7 +96,7 @@ def _tamed(values: np.ndarray) -> np.ndarray:
     return bridged - bridged.mean()
 
 
-def _responses(duration: timedelta, lags: np.ndarray, plan: Plan) -> np.ndarray:
+def _responses(duration: timedelta, lags: np.ndarray, plan: SearchPlan) -> np.ndarray:
     """A constant, and the integral over each window of each power of the time since the precursor began."""
     ends = 1 - (lags[:, None] + 0.5) * (plan.grid / duration)  # on average an onset is half a row after its anchor
     starts, powers = ends - plan.scales.window / duration, np.arange(1, _HIGHEST_DEGREE + 2)

@@ -9,17 +9,18 @@ import pandas as pd
 
 from eruptcast.config.base import format_duration
 from eruptcast.config.cache import CacheSettings
-from eruptcast.config.forecast import ForecastSettings
+from eruptcast.config.checking import with_values
 from eruptcast.config.model import MOST_POINTS
-from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import format_time
+from eruptcast.data.record import Record
 from eruptcast.errors import UserError
+from eruptcast.evaluation.splits import folds_for
 from eruptcast.feature_extraction.matrix import MAX_MATRIX_BYTES, feature_matrix
-from eruptcast.feature_extraction.preprocessing import Preparation
+from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.feature_extraction.windows import issue_times, window_coverage
 from eruptcast.studies.templates.correlations import FEWEST_ONSETS
-from eruptcast.studies.templates.settings import TemplateSettings
+from eruptcast.studies.templates.settings import TemplateConfig, TemplateSettings
 
 MAX_TEMPLATES, MAX_ERUPTIONS = 5_000_000, 500
 
@@ -35,6 +36,7 @@ class Length:
     stride: int
 
     def rows(self, end: int) -> np.ndarray:
+        """The rows of the template that ends at ``end``."""
         return end - self.stride * np.arange(self.points)[::-1]
 
 
@@ -48,7 +50,9 @@ class Period:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class SearchPlan:
+    """What a search covers: its times, lengths and features, and its training and held-out periods."""
+
     scales: Scales
     grid: timedelta
     """The finest step of any length, at which the features are computed."""
@@ -60,17 +64,21 @@ class Plan:
     held_out: Period
 
 
-def plan_search(
-    clean: pd.DataFrame,
-    catalogue: Catalogue,
-    preparation: Preparation,
-    test_start: pd.Timestamp,
-    forecast: ForecastSettings,
-    settings: TemplateSettings,
-) -> Plan:
-    """It needs no features, so it can refuse early."""
-    scales, columns = preparation.scales, tuple(preparation.feature_columns(forecast))
-    grid, lengths = plan_lengths(scales, settings)
+def prepare_search(config: TemplateConfig, record: Record) -> tuple[pd.DataFrame, Preparation, SearchPlan]:
+    """Split as `validation=holdout` does, and refuse what cannot work before any feature is computed."""
+    streams, catalogue = record.streams, record.catalogue
+    if streams is None or catalogue is None:
+        raise UserError(
+            "A template is a stretch of a stream's feature before an eruption. Give both site.streams=FILE and "
+            "site.eruptions=FILE."
+        )
+    # Regimes change too slowly to have a shape.
+    config = with_values(config, {"features.regimes": None, "validation.name": "holdout"})
+    test_start = folds_for(streams, catalogue, config, config.validation)[0].start
+    preparation = fit_preparation(streams, config, before=test_start)
+    clean = preparation.clean(streams)
+    scales, columns = preparation.scales, tuple(preparation.feature_columns(config))
+    grid, lengths = plan_lengths(scales, config.templates)
     times = issue_times(clean.index, scales.interval, scales.window, grid)
     if (size := 4 * len(times) * len(columns)) > MAX_MATRIX_BYTES:
         raise UserError(
@@ -96,7 +104,7 @@ def plan_search(
         )
     if min(length.points * length.stride for length in lengths) > training.anchors[-FEWEST_ONSETS - 1]:
         raise UserError("Every one of templates.lengths is too long for the training period. Shorten them.")
-    return Plan(scales, grid, times, lengths, columns, test_start, training, held_out)
+    return clean, preparation, SearchPlan(scales, grid, times, lengths, columns, test_start, training, held_out)
 
 
 def plan_lengths(scales: Scales, settings: TemplateSettings) -> tuple[timedelta, tuple[Length, ...]]:
@@ -135,7 +143,7 @@ def period(times: pd.DatetimeIndex, grid: timedelta, usable: np.ndarray, onsets:
 
 
 def feature_series(
-    clean: pd.DataFrame, preparation: Preparation, plan: Plan, *, n_jobs: int, cache: CacheSettings | None = None
+    clean: pd.DataFrame, preparation: Preparation, plan: SearchPlan, *, n_jobs: int, cache: CacheSettings | None = None
 ) -> np.ndarray:
     """Features by the times of the grid. One stream is done at a time, so that the matrix is never held twice."""
     series, scaled = np.empty((len(plan.columns), len(plan.times)), np.float32), preparation.scaled(clean)

@@ -1,168 +1,122 @@
-"""The figures and the report of a template search."""
+"""A template search in words: its verdict, and the sections of its report."""
 
-import textwrap
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from eruptcast.config.base import format_duration
 from eruptcast.data.grid import format_time
 from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.reporting.pages import Section
-from eruptcast.reporting.style import COLOURS, new_figure, plain
-from eruptcast.studies.templates.checks import locate
-from eruptcast.studies.templates.correlations import trailing_correlation
 from eruptcast.studies.templates.study import TemplateStudy
+from eruptcast.words import counted, duration_words, listed
 
-_TEMPLATES_SHOWN, _PANELS_ACROSS, _MOST_PANELS = 3, 6, 60
+TERMS = {
+    "Feature": "One number that describes a window of a stream, such as its median.",
+    "Template": "The last stretch of one feature's series before one eruption.",
+    "Significant": "Of a template: it matches the other training onsets unlike it matches other times, after "
+    "allowing for the number of templates. The adjusted p says how surely.",
+    "Held out": "Of an eruption: it came after the period that was searched.",
+    "Held-out AUC": "The share of the held-out period that a template matches worse than it matches an onset.",
+    "Confirmed": "Of a significant template: it matches the held-out onsets better than any leading template matches "
+    "nearly all shifts of them in time. The held-out p is the share of shifts that do as well.",
+    "Shifted catalogue": "The same onsets, all moved by one amount. Any template that it finds is found by chance.",
+    "p": "Of the search: the share of catalogues, the true one among them, that find as many templates as it does.",
+}
 
 
-def template_figures(study: TemplateStudy) -> dict[str, Figure]:
-    figures = {"shifted_catalogues": _shifted_figure(study)}
-    if study.n_significant:
-        figures["counts"] = _counts_figure(study, {"length_hours": "template length (h)", "stream": "stream"})
-        figures["families"] = _counts_figure(study, {"family": "feature family"})
-    if len(study.precursor_fits):
-        figures["precursor_length"] = _precursor_figure(study)
-    for number in range(min(_TEMPLATES_SHOWN, len(study.held_out))):
-        figures[f"template_{number + 1}"] = _overlay_figure(study, study.held_out.iloc[[number]])
-    return figures
+def verdict(study: TemplateStudy) -> str:
+    """The confirmed precursor by name, if there is one; the evidence; and the horizon that follows."""
+    shifted, plan, confirmed = study.shifted["n_significant"], study.plan, study.confirmed
+    held_out = counted(len(plan.held_out.anchors), "held-out eruption")
+    search = (
+        f"Of {counted(len(study.table), 'template')} from {len(plan.training.anchors)} training eruptions, "
+        f"{counted(study.n_significant, 'is', 'are')} significant, against a median of {shifted.median():,.0f} and at "
+        f"most {shifted.max():,} for {counted(len(shifted), 'shifted catalogue')} (p = {study.shifted_p_value:.2f})."
+    )
+    if not len(confirmed):
+        checked = f" None of the leading ones holds on {held_out}." * bool(study.n_significant)
+        return f"No template is confirmed. {search}{checked}"
+    best = confirmed.iloc[0]
+    sentences = [
+        f"A precursor is confirmed: the course of {best['feature']} over the last "
+        f"{duration_words(float(best['length_hours']) * HOUR)} recurs before {held_out} "
+        f"(AUC {best['held_out_auc']:.2f}, p = {best['held_out_p']:.2g}).",
+        f"Of the {len(study.held_out)} leading templates, {counted(len(confirmed), 'is', 'are')} confirmed.",
+        search,
+    ]
+    if shifted.max() >= study.n_significant:
+        sentences.append("A shifted catalogue finds as many, so that count is weak evidence.")
+    return " ".join([*sentences, _horizon(study)])
+
+
+def subject(study: TemplateStudy) -> str:
+    """What was searched."""
+    return (
+        f"This is a search for precursors, and no forecast. It covers {counted(len(study.plan.columns), 'feature')}, "
+        f"each of a window of {duration_words(study.plan.scales.window)}, before the eruptions up to "
+        f"{format_time(study.plan.test_start)} UTC."
+    )
 
 
 def leaders(study: TemplateStudy) -> pd.DataFrame:
-    """The templates that were scored on the held-out eruptions, for reading."""
-    rows = study.held_out
+    """The templates that were scored on the held-out eruptions, for reading. The confirmed ones come first."""
+    rows = pd.concat([study.confirmed, study.held_out.drop(study.confirmed.index)])
     return pd.DataFrame(
         {
             "Feature": rows["feature"].astype(str),
             "Length": [f"{hours:g} h" for hours in rows["length_hours"]],
-            "Before": [format_time(onset) for onset in rows["eruption"]],
-            "Adjusted p": [f"{p:.2g}" for p in rows["p_adjusted"]],
-            "Held-out AUC": [f"{x:.2f}" if np.isfinite(x) else "-" for x in rows["held_out_auc"]],
-            "Held-out p": [f"{p:.2g}" if np.isfinite(p) else "-" for p in rows["held_out_p"]],
+            "Cut before (UTC)": rows["eruption"].dt.floor("min"),
+            "Adjusted p": rows["p_adjusted"].map("{:.2g}".format),
+            "Held-out AUC": rows["held_out_auc"].map("{:.2f}".format, na_action="ignore"),
+            "Held-out p": rows["held_out_p"].map("{:.2g}".format, na_action="ignore"),
             "Confirmed": np.where(rows["confirmed"], "yes", "no"),
         }
     )
 
 
 def template_sections(study: TemplateStudy, images: Mapping[str, bytes]) -> list[Section]:
-    plan = study.plan
-    steps = ", ".join(
-        f"{format_duration(one.duration)} ({one.points} points, {format_duration(one.stride * plan.grid)} apart)"
-        for one in plan.lengths
+    """The report's body, from the figures of `template_figures`."""
+    drawn = [image for name, image in images.items() if name.startswith("template_")]
+    caption = "Confirmed template {} on each eruption." if len(study.confirmed) else "The first in rank, not confirmed."
+    overlays = {caption.format(number): image for number, image in enumerate(drawn, 1)}
+    counts = study.counts["length_hours"].set_axis(
+        ["Length (hours)", "Tested", "Significant", "Among the best"], axis=1
     )
-    overlays = {f"Leading template {n}": images.get(f"template_{n}") for n in range(1, _TEMPLATES_SHOWN + 1)}
     return [
         Section(
-            "Held-out eruptions",
-            f"Only the time before {format_time(plan.test_start)} UTC was searched. These are the first templates that "
-            "recur, one to a feature. One is confirmed if it was significant in the search and also matches the later "
-            "onsets better than their shifts allow. An AUC of 0.5 is chance.",
+            "The leading templates on the held-out eruptions",
+            "These are the first templates in rank that recur, one to a feature.",
             leaders(study),
-        ),
-        Section(
-            "Shifted catalogues",
-            "Feature series have memory and eruptions have rhythm, so the KS test can find templates where there is no "
-            "precursor. The whole search was repeated with the onsets turned round the training period.",
-            figures={"Discoveries with the true and the shifted catalogues": images["shifted_catalogues"]},
-        ),
-        Section(
-            "Lengths, streams and families",
-            f"The lengths are {steps}. Each point is a feature of the {format_duration(plan.scales.window)} before it. "
-            f"{study.metrics['n_untestable']:,} more templates were flat, had gaps or had too few onsets to test.",
-            study.counts["length_hours"].astype(str).set_axis(["Hours", "Tested", "Significant", "Best"], axis=1),
-            {"By length and by stream": images.get("counts"), "By family": images.get("families")},
+            overlays,
         ),
         Section(
             "The precursor's length",
-            "A template needs some quiet before a change, so it is often longer than the precursor. The length here is "
-            "the one that best explains the leading features' mean course before the training eruptions."
-            if study.precursor_length
-            else "No significant template shows a change whose length can be measured.",
-            figures={"The fit of each length": images.get("precursor_length")},
+            "A template needs some quiet before a change, so it is often longer than the precursor. Each length is "
+            f"therefore fitted to the leading features' mean course before the training eruptions. {_horizon(study)}",
+            figures={"The fit of each length. The best, and any near tie, is blue.": images.get("precursor_length")},
         ),
-        Section("The leading templates on each eruption", figures=overlays),
+        Section(
+            "What chance would find",
+            "Feature series have memory and eruptions have rhythm, so a search can find templates where there is no "
+            "precursor. The whole search was repeated with the onsets turned round the training period.",
+            figures={"Significant templates with the true and the shifted catalogues.": images["shifted_catalogues"]},
+        ),
+        Section(
+            "Lengths, streams and families of features",
+            f"Another {study.metrics['n_untestable']:,} templates were flat, had gaps or had too few onsets to test.",
+            counts.map("{:,.10g}".format),
+            {"By length and by stream.": images.get("counts"), "By family.": images.get("families")},
+        ),
     ]
 
 
-def _counts_figure(study: TemplateStudy, keys: Mapping[str, str]) -> Figure:
-    """With length and stream, this is the paper's Figure 3."""
-    figure, axes = new_figure(2, len(keys), size=(11, 5.5), sharex="col")
-    for place, (key, words) in enumerate(keys.items()):
-        counts, top, bottom = study.counts[key], axes[place], axes[len(keys) + place]
-        names = [f"{name:g}" if key == "length_hours" else plain(name) for name in counts[key]]
-        top.bar(names, counts["best"], color=COLOURS["blue"])
-        top.yaxis.set_major_locator(MaxNLocator(integer=True))
-        top.set(ylabel="best templates")
-        bottom.bar(names, 100 * counts["significant"] / counts["tested"], color=COLOURS["orange"])
-        bottom.set(xlabel=words, ylabel="significant (% of tested)")
-    return figure
-
-
-def _shifted_figure(study: TemplateStudy) -> Figure:
-    figure, (axis,) = new_figure(size=(9, 3.5))
-    days, found = study.shifted["shift_hours"] / 24, study.shifted["n_significant"]
-    axis.plot(days, found, "o", color=COLOURS["grey"], label="shifted catalogues", clip_on=False)
-    axis.plot(0, study.n_significant, "D", color=COLOURS["red"], label="true catalogue", clip_on=False)
-    axis.set_yscale("symlog", linthresh=1, linscale=0.5)
-    axis.yaxis.set_major_formatter("{x:,.0f}")
-    axis.set(xlabel="shift (days)", ylabel="significant templates")
-    axis.set_ylim(0, 3 * max(study.n_significant, found.max(), 3))
-    figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    return figure
-
-
-def _precursor_figure(study: TemplateStudy) -> Figure:
-    fits = study.precursor_fits
-    figure, (axis,) = new_figure(size=(9, 3.2))
-    colours = [COLOURS["blue" if length == study.precursor_length else "grey"] for length in fits.index]
-    axis.bar_label(axis.bar([f"{length / HOUR:g}" for length in fits.index], fits, color=colours), fmt="%.1f")
-    axis.set(xlabel="precursor length (h)", ylabel="penalised gain in chi-square")
-    axis.margins(y=0.1)
-    return figure
-
-
-def _overlay_figure(study: TemplateStudy, template: pd.DataFrame) -> Figure:
-    """A panel for each eruption, or for an even sample of a long catalogue."""
-    plan, row = study.plan, template.iloc[0]
-    values, length, own = next(locate(template, study.series, plan))
-    ends, onsets = (
-        np.r_[plan.training.anchors, plan.held_out.anchors],
-        plan.training.onsets.append(plan.held_out.onsets),
-    )
-    shown = np.union1d(np.arange(0, len(ends), -(-len(ends) // _MOST_PANELS)), np.flatnonzero(ends == own))
-    n_rows = -(-len(shown) // _PANELS_ACROSS)
-    figure, axes = new_figure(n_rows, _PANELS_ACROSS, size=(11, 1.1 + 1.15 * n_rows))
-    hours, shape = length.rows(0) * (plan.grid / HOUR), values[length.rows(own)]
-    matches = trailing_correlation(values, shape, ends, length.stride)
-    for place, (axis, number) in enumerate(zip(axes, shown, strict=False)):
-        colour = COLOURS["blue" if number < len(plan.training.anchors) else "orange"]
-        match = "its own" if ends[number] == own else f"r = {matches[number]:.2f}".replace("r = nan", "no r")
-        axis.set_title(f"{onsets[number]:%Y-%m-%d %H:%M}, {match}", fontsize=7.5, y=1, pad=2)
-        _standardised(axis, hours, shape, "black", 0.8)
-        rows = length.rows(ends[number])
-        _standardised(axis, hours[rows >= 0], values[rows[rows >= 0]], colour, 1.5)
-        lowest = place + _PANELS_ACROSS >= len(shown)
-        axis.set(yticks=[], xticks=[hours[0], 0] if lowest else [])
-        axis.tick_params(labelsize=8)
-    for axis in axes[len(shown) :]:
-        axis.remove()
-    name = textwrap.shorten(str(row["feature"]), 100, placeholder="...")
-    figure.suptitle(
-        f"{plain(name)}, {format_duration(length.duration)} ({'' if row['confirmed'] else 'not '}confirmed)\n"
-        "The template (black) on training (blue) and held-out (orange) eruptions, standardised, by hours to the onset",
-        fontsize=10,
-        x=0.01,
-        ha="left",
-    )
-    return figure
-
-
-def _standardised(axis: Axes, hours: np.ndarray, values: np.ndarray, colour: str, width: float) -> None:
-    centred = pd.Series(values, dtype=float).where(np.isfinite(values))
-    centred -= centred.mean()
-    axis.plot(hours, centred / (centred.std() or 1), color=colour, linewidth=width)
+def _horizon(study: TemplateStudy) -> str:
+    if study.recommended_horizon:
+        return f"The recommended horizon is {duration_words(study.recommended_horizon)}."
+    if not len(study.confirmed):
+        return "No horizon is recommended, as no template is confirmed."
+    if not study.likely_lengths:
+        return "No horizon is recommended, as no length fits better than no precursor."
+    lengths = listed(map(duration_words, study.likely_lengths))
+    return f"No horizon is recommended, as precursors of {lengths} fit about equally well."

@@ -11,7 +11,7 @@ from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.feature_extraction.vocabulary import split_column
 from eruptcast.parallel import map_tasks
 from eruptcast.studies.templates.correlations import compare_templates
-from eruptcast.studies.templates.plan import Length, Plan
+from eruptcast.studies.templates.plan import Length, SearchPlan
 from eruptcast.studies.templates.significance import benjamini_yekutieli, ks_p_values
 
 MOST_BACKGROUND = 10_000
@@ -19,7 +19,7 @@ _TASK_FEATURES = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Tests:
+class TemplateTests:
     """Arrays of features by lengths by eruptions, NaN for a template that could not be tested."""
 
     statistic: np.ndarray
@@ -32,13 +32,13 @@ class Tests:
         return ks_p_values(self.statistic, self.n_onsets, self.n_background)
 
 
-def search(series: np.ndarray, plan: Plan, *, n_jobs: int) -> Tests:
+def search(series: np.ndarray, plan: SearchPlan, *, n_jobs: int) -> TemplateTests:
     task = partial(_compare, plan.lengths, background_rows(plan), plan.training.anchors[None])
     parts = map_tasks(task, _blocks(series), n_jobs=n_jobs, label="templates")
-    return Tests(*np.concatenate(list(parts), axis=2)[:, 0])
+    return TemplateTests(*np.concatenate(list(parts), axis=2)[:, 0])
 
 
-def ranked_table(tests: Tests, plan: Plan, fdr: float, best_share: float) -> pd.DataFrame:
+def ranked_table(tests: TemplateTests, plan: SearchPlan, fdr: float, best_share: float) -> pd.DataFrame:
     """A row for each tested template, smallest p-value first. Ties go to the closer match."""
     p_values = tests.p_values()
     places = np.flatnonzero(np.isfinite(p_values))
@@ -72,7 +72,7 @@ def ranked_table(tests: Tests, plan: Plan, fdr: float, best_share: float) -> pd.
     )
 
 
-def search_shifted(series: np.ndarray, plan: Plan, count: int, fdr: float, *, n_jobs: int) -> pd.DataFrame:
+def search_shifted(series: np.ndarray, plan: SearchPlan, count: int, fdr: float, *, n_jobs: int) -> pd.DataFrame:
     """What the same search finds with the catalogue turned round the training period, by each of ``count`` shifts.
 
     A shift keeps the reposes and the memory of every series, and breaks only their timing. Each gives new templates.
@@ -90,7 +90,7 @@ def search_shifted(series: np.ndarray, plan: Plan, count: int, fdr: float, *, n_
     return pd.DataFrame(found, columns=["shift_hours", "n_tested", "n_significant"])
 
 
-def background_rows(plan: Plan) -> np.ndarray:
+def background_rows(plan: SearchPlan) -> np.ndarray:
     """One training time in each forecast step. Its place in the step moves on, as onsets keep to no clock."""
     rows = plan.training.rows
     stride = max(plan.scales.step // plan.grid, -(-len(rows) // MOST_BACKGROUND))
@@ -110,5 +110,5 @@ def _small_p_values(
     lengths: tuple[Length, ...], background: np.ndarray, anchors: np.ndarray, fdr: float, block: np.ndarray
 ) -> list[tuple[int, np.ndarray]]:
     """For each catalogue, the number of tests and the p-values that could become discoveries."""
-    p_values = Tests(*_compare(lengths, background, anchors, block)).p_values()
+    p_values = TemplateTests(*_compare(lengths, background, anchors, block)).p_values()
     return [(int(np.isfinite(one).sum()), one[one <= fdr]) for one in p_values]

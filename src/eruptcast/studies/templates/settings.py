@@ -8,6 +8,8 @@ from eruptcast.config.model import FEWEST_POINTS, PAPER_LENGTHS
 
 
 class TemplateSettings(Settings):
+    """The keys under `templates`."""
+
     lengths: tuple[Duration, ...] = Field(PAPER_LENGTHS, min_length=1, max_length=50)
     min_points: int = Field(FEWEST_POINTS, ge=4, le=100)
     """A length gets a finer step than `scales.step` where it would hold fewer points than this."""

@@ -7,17 +7,21 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from eruptcast.config.base import format_duration
 from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.studies.templates.checks import leading, precursor_fits, score_held_out
-from eruptcast.studies.templates.plan import Plan
+from eruptcast.studies.templates.plan import SearchPlan
 from eruptcast.studies.templates.search import ranked_table, search, search_shifted
 from eruptcast.studies.templates.settings import TemplateSettings
+
+_NEAR_TIE = 1.0
+"""Within this of the best fit, in Schwarz's criterion, a length is at least 60% as likely as the best."""
 
 
 @dataclass(frozen=True, eq=False)
 class TemplateStudy:
-    plan: Plan
+    """A finished search: every template, the counts of the shifted catalogues, and the held-out scores."""
+
+    plan: SearchPlan
     series: np.ndarray
     table: pd.DataFrame
     """Every template that was tested, ranked."""
@@ -29,8 +33,9 @@ class TemplateStudy:
         return int(self.table["significant"].sum())
 
     @property
-    def n_confirmed(self) -> int:
-        return int(self.held_out["confirmed"].sum())
+    def confirmed(self) -> pd.DataFrame:
+        """The leading templates that hold on the held-out eruptions, the surest first."""
+        return self.held_out[self.held_out["confirmed"]].sort_values("held_out_p", kind="stable")
 
     @property
     def shifted_p_value(self) -> float:
@@ -66,60 +71,46 @@ class TemplateStudy:
         return fits.idxmax() if fits.max() > 0 else None
 
     @property
+    def likely_lengths(self) -> list[timedelta]:
+        """The precursor's length, and any other that fits nearly as well."""
+        fits = self.precursor_fits
+        return list(fits.index[fits > fits.max() - _NEAR_TIE]) if self.precursor_length else []
+
+    @property
     def recommended_horizon(self) -> timedelta | None:
-        """The precursor's length, once the held-out eruptions have confirmed a template."""
-        length, step = self.precursor_length, self.plan.scales.step
-        return max(length, step) if length and self.n_confirmed else None
+        """The precursor's length, once a template is confirmed, and only if no other length nearly ties with it."""
+        lengths = self.likely_lengths
+        return max(lengths[0], self.plan.scales.step) if len(lengths) == 1 and len(self.confirmed) else None
+
+    @property
+    def spans(self) -> dict[str, timedelta | None]:
+        """The three lengths, by the names that a result gives them."""
+        return {name: getattr(self, name) for name in ("best_length", "precursor_length", "recommended_horizon")}
 
     @property
     def metrics(self) -> dict[str, float]:
-        spans = {name: getattr(self, name) for name in ("best_length", "precursor_length", "recommended_horizon")}
+        """The counts and scores that the run logs."""
         return {
             "n_tested": len(self.table),
             "n_untestable": len(self.series) * len(self.plan.lengths) * len(self.plan.training.anchors)
             - len(self.table),
             "n_significant": self.n_significant,
             "n_best": int(self.table["best"].sum()),
-            "n_confirmed": self.n_confirmed,
+            "n_confirmed": len(self.confirmed),
             "n_training_eruptions": len(self.plan.training.anchors),
             "n_held_out_eruptions": len(self.plan.held_out.anchors),
             "shifted/median_significant": float(self.shifted["n_significant"].median()),
             "shifted/most_significant": int(self.shifted["n_significant"].max()),
             "shifted/p_value": self.shifted_p_value,
             "held_out/median_auc": float(self.held_out["held_out_auc"].dropna().median()),
-        } | {f"{name}_hours": span / HOUR for name, span in spans.items() if span}
-
-    @property
-    def verdict(self) -> str:
-        shifted, n_held_out = self.shifted["n_significant"], len(self.plan.held_out.anchors)
-        found = (
-            f"{self.n_significant:,} of {len(self.table):,} templates from {len(self.plan.training.anchors)} training "
-            f"eruptions are significant, against a median of {shifted.median():,.0f} and at most {shifted.max():,} for "
-            f"{len(shifted)} shifted catalogues (p = {self.shifted_p_value:.2f})."
-        )
-        if not self.n_significant:
-            return f"No template is confirmed. {found}"
-        checked = (
-            f"{self.n_confirmed} of the {len(self.held_out)} leading ones hold on {n_held_out} held-out eruptions."
-        )
-        if not self.n_confirmed:
-            return f"No template is confirmed. {found} {checked}"
-        verdict = f"Templates recur before held-out eruptions. {found} {checked}"
-        if shifted.max() >= self.n_significant:
-            verdict += " A shifted catalogue finds as many, so the number of discoveries is weak evidence."
-        if (length := self.best_length) and (horizon := self.recommended_horizon):
-            verdict += (
-                f" The commonest stream among the best is {self.best_stream}, and the commonest length "
-                f"{format_duration(length)}. The recommended horizon is {format_duration(horizon)}."
-            )
-        return verdict
+        } | {f"{name}_hours": span / HOUR for name, span in self.spans.items() if span}
 
     def _most(self, key: str) -> str | float:
         most: str | float = self.counts[key].sort_values(["best", "significant"])[key].iloc[-1]
         return most
 
 
-def study_templates(series: np.ndarray, plan: Plan, settings: TemplateSettings, *, n_jobs: int) -> TemplateStudy:
+def study_templates(series: np.ndarray, plan: SearchPlan, settings: TemplateSettings, *, n_jobs: int) -> TemplateStudy:
     """Search the training eruptions and shifted catalogues, then score the leading templates on the held-out ones."""
     table = ranked_table(search(series, plan, n_jobs=n_jobs), plan, settings.fdr, settings.best_share)
     shifted = search_shifted(series, plan, settings.n_shifts, settings.fdr, n_jobs=n_jobs)
