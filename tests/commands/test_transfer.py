@@ -1,10 +1,13 @@
+from io import StringIO
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import yaml
+from mlflow import MlflowClient
 
 from eruptcast.data.io.output import write_table
+from tests.support.pages import assert_reads_well
 from tests.support.sites import POOL, small_site
 
 
@@ -23,6 +26,30 @@ def test_a_pooled_model_is_registered_and_runs_at_st_helens(cli, data):
     assert (table["status"] == "ok").sum() > 1000 and table["simulated"].all()
     assert set(table["calibration"]) == {"not calibrated for this site"}
     pd.testing.assert_frame_equal(pd.read_parquet("bound.parquet"), table)
+
+
+def test_the_report_agrees_with_itself_and_only_the_whole_test_has_plain_metrics(cli, page):
+    result = cli("transfer", *POOL, "transfer.studies=[pools,tailored]", "transfer.simulation.shared=1")
+    assert_reads_well(page, result["report"])
+    assert "ooling helps: the mean AUC at a withheld volcano is" in page.locator(".lead").inner_text()
+    tables = pd.read_html(StringIO(page.content()))
+    pools, volcanoes, records = tables[0], tables[1], tables[-1]
+    assert not any("_" in name for table in tables for name in table.columns)
+    assert volcanoes["Test eruptions"].tolist() == records["Test eruptions"].tolist()
+    eruptions = next(table for table in tables if "Outcome" in table)
+    assert volcanoes["Test eruptions"].sum() == pools["Test eruptions"][0] == len(eruptions)
+
+    scores = pd.read_csv(result["table"])
+    few = scores["n_test_eruptions"] < 5
+    assert few.any() and scores.filter(regex="_(low|high)$")[few].isna().all(axis=None)
+    assert result["metrics"]["auc_low"] < result["metrics"]["auc"] < result["metrics"]["auc_high"]
+    best = scores[scores["forecast"].str.startswith("pool/")].groupby("site")["auc"].max()
+    assert volcanoes["Best pool"].str[:5].tolist() == best.map("{:.3f}".format).tolist()
+
+    runs = MlflowClient(result["tracking_uri"]).search_runs([result["experiment_id"]])
+    assert [run.info.run_id for run in runs if "auc" in run.data.metrics] == [result["run_id"]]
+    assert sum("fold/auc" in run.data.metrics for run in runs) == 6
+    assert len({key for run in runs for key in run.data.metrics}) < 35
 
 
 def own_pool(seeds):

@@ -11,6 +11,8 @@ from eruptcast.schema import compose_config
 from eruptcast.studies.transfer.model import NOT_CALIBRATED
 from eruptcast.studies.transfer.plan import plan_transfer
 from eruptcast.studies.transfer.pooling import Pool
+from eruptcast.studies.transfer.report import clear_sign, pooling_finding
+from eruptcast.studies.transfer.scores import evaluate_study
 from eruptcast.studies.transfer.sites import load_pool
 from eruptcast.studies.transfer.study import run_study
 from tests.support.sites import POOL, small_site
@@ -48,12 +50,23 @@ def test_altering_the_target_leaves_its_generalised_model_unchanged(tmp_path):
 
 def test_skill_rises_with_the_pool_where_precursors_are_shared_and_not_otherwise():
     def curve(*overrides):
-        plan = planned("transfer.simulation.n_sites=10", "transfer.studies=[curve]", *overrides)
-        return run_study(plan, n_jobs=1).curve.groupby("n_sources")["auc"].mean()
+        found = run_study(planned("transfer.simulation.n_sites=10", "transfer.studies=[curve]", *overrides), n_jobs=1)
+        words = pooling_finding(found, evaluate_study(found, {}, n_bootstrap=100, n_jobs=1))
+        return found.curve.groupby("n_sources")["auc"].mean(), words
 
-    shared, none = curve("transfer.simulation.shared=1"), curve("transfer.simulation.precursor_strength=0")
-    assert shared.iloc[-1] > max(0.7, shared.iloc[0] + 0.05)
-    assert (none - 0.5).abs().max() < 0.1
+    (shared, helps), (none, not_) = (
+        curve("transfer.simulation.shared=1"),
+        curve("transfer.simulation.precursor_strength=0"),
+    )
+    assert shared.iloc[-1] > max(0.7, shared.iloc[0] + 0.05) and helps.startswith("Pooling helps")
+    assert (none - 0.5).abs().max() < 0.1 and not_.startswith("There is no clear evidence that pooling helps")
+
+
+@pytest.mark.parametrize(
+    ("gains", "sign"), [([0.1, 0.12, 0.08], 1), ([-0.1, -0.12, -0.08], -1), ([0.3, 0, 0.1], 0), ([0.1, 0.1], 0)]
+)
+def test_a_gain_is_clear_only_if_enough_volcanoes_agree(gains, sign):
+    assert clear_sign(pd.Series(gains)) == sign
 
 
 def test_a_long_record_brings_no_more_windows_than_a_short_one():

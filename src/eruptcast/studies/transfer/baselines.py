@@ -6,7 +6,6 @@ from datetime import timedelta
 import numpy as np
 
 from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY
-from eruptcast.feature_extraction.scales import HOUR
 from eruptcast.forecasting.experts.amplitude import AMPLITUDE_SPAN, PercentileModel
 from eruptcast.forecasting.experts.renewal import Renewal, fit_frechet
 from eruptcast.studies.transfer.pooling import Members, Pool
@@ -27,10 +26,9 @@ def pooled_baselines(pool: Pool, levels: Sequence[np.ndarray], sources: Members,
     """For the target's tested times. Each amplitude reads the stream that did best at the sources."""
     volcano, base_rate = pool.volcanoes[target], pool.base_rate(sources)
     inputs = volcano.data.inputs(np.arange(len(volcano.data.times))[volcano.tested])
-    onsets = (pool.volcanoes[source].data.catalogue.onsets for source in sources)
     renewal = Renewal()
-    reposes = np.concatenate([(times[1:] - times[:-1]) / HOUR for times in onsets])
-    renewal.set_state({"frechet_": fit_frechet(reposes), "base_rate_": base_rate})
+    reposes = np.concatenate([pool.volcanoes[source].data.history.cycles.reposes for source in sources])
+    renewal.set_state({"frechet_": fit_frechet(reposes[np.isfinite(reposes)]), "base_rate_": base_rate})
     forecasts = {
         CLIMATOLOGY: np.full(len(inputs.times), base_rate),
         BASELINE + "renewal": renewal.forecast(inputs),

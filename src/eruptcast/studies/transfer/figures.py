@@ -7,10 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from eruptcast.config.base import format_duration
 from eruptcast.evaluation.rows import CLIMATOLOGY
-from eruptcast.reporting.style import COLOURS, date_axis, mark_onsets, new_figure, plain
-from eruptcast.studies.transfer.study import Study
+from eruptcast.reporting.style import COLOURS, chance_label, date_axis, mark_onsets, new_figure, plain
+from eruptcast.studies.transfer.study import TransferStudy
 
 _MARKERS = "osD^vP*X<>"
 _MOST_TIMELINES = 24
@@ -40,7 +39,7 @@ def size_figure(curve: pd.DataFrame, main: str) -> Figure:
 
 
 def site_figure(aucs: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
-    """The AUC of each forecast (columns) at each volcano (rows), with the interval of the first."""
+    """The AUC of each forecast (columns) at each volcano (rows), with the interval of the first where it has one."""
     figure, (axis,) = new_figure(size=(11, 1.8 + 0.36 * len(aucs)))
     rows = np.arange(len(aucs))
     axis.hlines(rows, intervals["auc_low"], intervals["auc_high"], color=COLOURS["blue"], linewidth=1)
@@ -55,7 +54,7 @@ def site_figure(aucs: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
     return figure
 
 
-def timelines_figure(study: Study) -> Figure:
+def timelines_figure(study: TransferStudy) -> Figure:
     """Each volcano's forecast by the model that never saw it; the first of them, if there are very many."""
     tables: Mapping[str, pd.DataFrame] = study.tables[study.main]
     shown = [volcano for volcano in study.plan.volcanoes if volcano.name in tables][:_MOST_TIMELINES]
@@ -73,6 +72,6 @@ def timelines_figure(study: Study) -> Figure:
     for axis in axes[len(shown) :]:
         axis.set_visible(False)
     axes[0].set_ylim(bottom=0)
-    figure.supylabel(f"P(onset within {format_duration(study.plan.scales.horizon)})", fontsize=10)
+    figure.supylabel(chance_label(study.plan.scales.horizon), fontsize=10)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
     return figure

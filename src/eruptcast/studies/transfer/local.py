@@ -41,7 +41,7 @@ def tailored_folds(fitter: LocalFitter) -> list[FoldModel]:
 def accruing_folds(fitter: LocalFitter) -> list[FoldModel]:
     """From one horizon after each eruption, a model of the record until then."""
     data = fitter.volcano.data
-    settled = settled_times(fitter.volcano.onsets, data.scales)
+    settled = settled_times(fitter.volcano.onsets, data.scales, fitter.volcano.station.conditions.catalogue_delay)
     return _folds(fitter, walk_forward(settled, settled[0], data.end, data.scales.horizon, _REFITS_PER_DOUBLING))
 
 

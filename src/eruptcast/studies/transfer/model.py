@@ -31,7 +31,7 @@ NOT_CALIBRATED = "not calibrated for this site"
 _WHOLE_RECORD = timedelta(days=36_500)
 
 
-class Source(Settings):
+class TrainingRecord(Settings):
     """Enough of a training record to know it again."""
 
     fingerprint: tuple[float, ...]
@@ -44,7 +44,7 @@ class Lineage(Settings):
     settings: ForecastSettings
     methods: dict[str, str]
     """How each stream is scaled."""
-    sources: dict[str, Source]
+    sources: dict[str, TrainingRecord]
     windows: int
     pool_worth: float
 
@@ -99,17 +99,25 @@ class PooledForecaster(Model):
         return calculator_modules(self.lineage.settings)
 
     @property
+    def n_local_eruptions(self) -> int:
+        """How many of the bound site's own eruptions are blended in."""
+        return self.local.parameters.n_eruptions if self.local else 0
+
+    @property
     def calibration(self) -> str:
         """How far its probabilities can be believed at the site, in words."""
-        count = self.local.parameters.n_eruptions if self.local else 0
+        count = self.n_local_eruptions
         return f"partly calibrated, on {count} local eruptions" if count > 1 else NOT_CALIBRATED
 
     def bind(
-        self, streams: pd.DataFrame, eruptions: Any = None, *, site: SiteConditions | None = None, **about: Any
+        self, streams: pd.DataFrame, eruptions: Any = None, *, conditions: SiteConditions | None = None, **about: Any
     ) -> Self:
-        """A copy for one site, scaled on the start of ``streams``. Any eruptions after that are blended in."""
+        """A copy for one site, scaled on the start of ``streams``. Any eruptions after that are blended in.
+
+        ``conditions`` are the site's zones and delays, and ``about`` is stored with the model.
+        """
         lineage = self.lineage
-        table, catalogue, conditions = as_record(streams, eruptions, site)
+        table, catalogue, conditions = as_record(streams, eruptions, conditions)
         assert table is not None
         station = fit_station(table, lineage.settings.model_copy(update={"site": conditions}), lineage.methods)
         if table.index[-1] + station.preparation.native < station.ready:
@@ -120,10 +128,8 @@ class PooledForecaster(Model):
             )
         local = None
         if catalogue:
-            volcano, columns = (
-                Volcano.at(station, "", table, catalogue),
-                station.preparation.feature_columns(lineage.settings),
-            )
+            volcano = Volcano.at(station, "", table, catalogue)
+            columns = station.preparation.feature_columns(lineage.settings)
             local = LocalFitter(volcano, columns, lineage.settings, lineage.windows).fit(volcano.rows)
         return replace(self, about=self.about | about, station=station, local=local)
 

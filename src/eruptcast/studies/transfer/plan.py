@@ -17,7 +17,7 @@ from eruptcast.feature_extraction.vocabulary import feature_names
 from eruptcast.forecasting.building import build_expert, grows_a_forest
 from eruptcast.forecasting.planning import forecast_settings
 from eruptcast.studies.transfer.settings import WORLD, TransferSettings
-from eruptcast.studies.transfer.sites import Site, at_site
+from eruptcast.studies.transfer.sites import PoolSite, at_site
 from eruptcast.studies.transfer.station import fit_station
 from eruptcast.studies.transfer.volcano import QUIET_PER_PRE_ERUPTIVE, Volcano
 
@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class TransferPlan:
+    """Volcanoes that can be pooled, each scaled on its own baseline."""
+
     volcanoes: list[Volcano]
     pools: dict[str, list[int]]
     """The volcanoes of each pool, the main one first."""
@@ -43,7 +45,8 @@ class Plan:
         return self.volcanoes[0].data.scales
 
 
-def plan_transfer(sites: Sequence[Site], settings: ForecastSettings, transfer: TransferSettings) -> Plan:
+def plan_transfer(sites: Sequence[PoolSite], settings: ForecastSettings, transfer: TransferSettings) -> TransferPlan:
+    """Refuse what cannot be pooled, and prepare each site on the streams and time scales that all share."""
     if not grows_a_forest(build_expert(settings.model, settings.seed)):
         raise UserError(
             f"A pooled model is a consensus on the streams, and model={settings.model.name} has none. Leave it out."
@@ -66,16 +69,16 @@ def plan_transfer(sites: Sequence[Site], settings: ForecastSettings, transfer: T
             how = " and ".join(f"by {method} at {site}" for method, site in used.items())
             raise UserError(f"{name} would be scaled {how}. Set features.scaling=standard, or leave that stream out.")
         methods[name] = str(*used)
-    return Plan(volcanoes, pools, methods, settings, transfer)
+    return TransferPlan(volcanoes, pools, methods, settings, transfer)
 
 
-def _members(sites: Sequence[Site]) -> dict[str, list[int]]:
+def _members(sites: Sequence[PoolSite]) -> dict[str, list[int]]:
     tags = sorted({tag for site in sites for tag in site.tags} - {WORLD})
     tagged = {tag: [place for place, site in enumerate(sites) if tag in site.tags] for tag in tags}
     return {WORLD: list(range(len(sites)))} | tagged
 
 
-def _pools(sites: Sequence[Site], transfer: TransferSettings) -> dict[str, list[int]]:
+def _pools(sites: Sequence[PoolSite], transfer: TransferSettings) -> dict[str, list[int]]:
     pools = _members(sites)
     if transfer.pool not in pools:
         raise UserError(f"transfer.pool={transfer.pool} is no site's tag. Choose one of {', '.join(pools)}.")
@@ -93,7 +96,7 @@ def _pools(sites: Sequence[Site], transfer: TransferSettings) -> dict[str, list[
     return kept
 
 
-def _shared_streams(sites: Sequence[Site]) -> list[str]:
+def _shared_streams(sites: Sequence[PoolSite]) -> list[str]:
     held = {site.name: set(site.streams.columns) for site in sites}
     shared = set.intersection(*held.values())
     if not shared:
@@ -107,7 +110,7 @@ def _shared_streams(sites: Sequence[Site]) -> list[str]:
     return sorted(shared)
 
 
-def _on_common_scales(sites: Sequence[Site], settings: ForecastSettings) -> ForecastSettings:
+def _on_common_scales(sites: Sequence[PoolSite], settings: ForecastSettings) -> ForecastSettings:
     """The interval is the shortest that every site's own divides."""
     seconds = []
     for site in sites:
@@ -131,7 +134,7 @@ def _on_common_scales(sites: Sequence[Site], settings: ForecastSettings) -> Fore
     )
 
 
-def _volcano(site: Site, settings: ForecastSettings, names: Sequence[str]) -> Volcano:
+def _volcano(site: PoolSite, settings: ForecastSettings, names: Sequence[str]) -> Volcano:
     with at_site(site.name):
         scales_for(site.streams, settings)
         methods = dict.fromkeys(names, settings.features.scaling)

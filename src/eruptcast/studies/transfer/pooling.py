@@ -17,7 +17,7 @@ from eruptcast.forecasting.consensus.forest import fit_forest
 from eruptcast.forecasting.consensus.selection import Ranked
 from eruptcast.forecasting.predictor import Predictor
 from eruptcast.parallel import map_tasks
-from eruptcast.studies.transfer.sampled import Windows
+from eruptcast.studies.transfer.sampled import TrainingSample
 from eruptcast.studies.transfer.volcano import Volcano
 
 Members = Sequence[int]
@@ -26,10 +26,12 @@ Members = Sequence[int]
 
 @dataclass(frozen=True, eq=False)
 class Pool:
+    """The training windows of every volcano, from which a model of any of them can be fitted."""
+
     volcanoes: Sequence[Volcano]
     samples: np.ndarray
     """For each volcano, the rows of its own record that it brings."""
-    windows: Windows
+    windows: TrainingSample
 
     @classmethod
     def of(cls, volcanoes: Sequence[Volcano], settings: ForecastSettings, count: int, *, n_jobs: int) -> Self:
@@ -39,7 +41,7 @@ class Pool:
         values = map_tasks(partial(_features, columns), pairs, n_jobs=n_jobs, label="training windows")
         labels = np.concatenate([volcano.data.labels[rows] for volcano, rows in pairs])
         ranked = Ranked.of(np.hstack(list(values)))
-        return cls(volcanoes, samples, Windows(ranked, columns, labels, volcanoes[0].data.scales, settings))
+        return cls(volcanoes, samples, TrainingSample(ranked, columns, labels, volcanoes[0].data.scales, settings))
 
     def rows(self, members: Members) -> np.ndarray:
         return np.arange(self.samples.size).reshape(self.samples.shape)[list(members)].ravel()
@@ -56,9 +58,9 @@ class Pool:
         held = [sources[first::count] for first in range(count)]
         return [([source for source in sources if source not in out], out) for out in held]
 
-    def fit(self, sources: Members, choice: "Choice | None" = None) -> Predictor:
+    def fit(self, sources: Members, choice: "SourceChoice | None" = None) -> Predictor:
         """Only ``sources`` are looked at. All of them calibrate, out of fold, even those that are not chosen."""
-        choice = choice or Choice()
+        choice = choice or SourceChoice()
         inner = [(self.rows(choice.of(train)), self.rows(held)) for train, held in self.inner_folds(sources)]
         return self.windows.fit(
             self.rows(choice.of(sources)),
@@ -79,7 +81,7 @@ class Pool:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class SourceChoice:
     """A rule that keeps the share of any set of sources that best forecast the rest of that set."""
 
     share: float = 1.0

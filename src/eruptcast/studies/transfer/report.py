@@ -1,172 +1,132 @@
-"""The tables, report and model card of a transfer study."""
+"""A transfer study in words: whether pooling helps, the sections of its report, and its model's card."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+from scipy.stats import t as student
 
-from eruptcast.config.base import format_duration
 from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record
-from eruptcast.reporting.pages import Section, markdown_text, render_study
+from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE, SIGNIFICANCE
+from eruptcast.reporting.card import model_card
+from eruptcast.reporting.pages import Section
 from eruptcast.reporting.report import score_sections
-from eruptcast.reporting.summaries import with_interval
+from eruptcast.reporting.summaries import every
 from eruptcast.studies.transfer.model import PooledForecaster
 from eruptcast.studies.transfer.scores import PoolEvidence
-from eruptcast.studies.transfer.study import BLENDED, CHOSEN, GENERALISED, POOL, TAILORED, Study
+from eruptcast.studies.transfer.study import CHOSEN, POOL, TAILORED, TransferStudy
+from eruptcast.studies.transfer.tables import choice_table, pool_table, record_table, site_table
+from eruptcast.words import counted, duration_words, listed
 
-_AMPLITUDES = {"amplitude_raw": "amp. raw", "amplitude": "amp. 6h", "amplitude_2d": "amp. 2d"}
-RETROSPECTIVE = (
-    "Leaving one volcano out is retrospective: a model never sees its target, but it may learn from eruptions "
-    "elsewhere that came later."
-)
-
-
-def forecast_words(name: str) -> str:
-    return f"{name.removeprefix(POOL)} pool" if name.startswith(POOL) else name
-
-
-def pool_table(study: Study, evidence: Mapping[str, PoolEvidence]) -> pd.DataFrame:
-    """Each forecast over all its volcanoes, the main one first."""
-    rows = []
-    for name in _main_first(study, evidence):
-        metrics = evidence[name].whole.metrics
-        rows.append(
-            {
-                "Forecast": forecast_words(name),
-                "Sites": int(metrics["n_volcanoes"]),
-                "AUC": with_interval(metrics, "auc"),
-                "Mean AUC": metrics.get("auc_site_mean"),
-                "Brier skill": metrics["brier_skill"],
-                "p": f"{metrics['p_value']:.2g}",
-                "Best amp.": max(metrics[f"baseline/{key}/auc"] for key in _AMPLITUDES),
-                "Generalised": metrics.get(f"{GENERALISED}/auc"),
-            }
-        )
-    return pd.DataFrame(rows).dropna(axis=1, how="all")
+TERMS = {
+    "Pool": "Volcanoes that one model learns from: all of them (world), or those with one tag.",
+    "Withheld": "Of a volcano: the model that forecasts it learnt from the rest of its pool alone.",
+    "Source": "A volcano that a model learnt from.",
+    "Chosen": "A model of those sources that best forecast the other sources.",
+    "Tailored": "A volcano's own model, which learnt from all of its eruptions but the one that it forecasts.",
+    "Blended": "The pooled forecast, mixed with a model of the volcano's own earlier eruptions.",
+    "Best amplitude": "The best, in hindsight, of a stream's last row and its medians over 6 hours and 2 days.",
+    "Mean AUC": "The mean of the volcanoes' AUCs. The plain AUC takes all times together, so favours a long record.",
+}
+_RECORD_COLUMNS = ["Volcano", "Pools", "Start", "Tested from", "End", "Interval", "Test eruptions", "Base rate"]
 
 
-def site_aucs(study: Study, evidence: Mapping[str, PoolEvidence]) -> pd.DataFrame:
-    """Volcanoes by forecasts. A volcano's tags' pools are left to `tables/sites.csv`."""
-    main, wanted = evidence[study.main].sites, (POOL + study.plan.transfer.pool, CHOSEN, TAILORED, BLENDED)
-    names = [name for name in _main_first(study, evidence) if name in wanted]
-    columns = {forecast_words(name): {k: x.metrics["auc"] for k, x in evidence[name].sites.items()} for name in names}
-    for key, words in _AMPLITUDES.items():
-        columns[words] = {site: own.metrics[f"baseline/{key}/auc"] for site, own in main.items()}
-    return pd.DataFrame(columns, index=list(main))
+def pooling_finding(study: TransferStudy, evidence: Mapping[str, PoolEvidence]) -> str:
+    """Whether many sources beat one, and how the smaller pools and the volcanoes' own models compare."""
+    whole, pool = evidence[study.main].whole, study.plan.transfer.pool
+    curve = study.curve[study.curve["pool"] == pool].pivot(index="site", columns="n_sources", values="auc")
+    one, many = curve.iloc[:, 0], curve.iloc[:, -1]
+    sign = clear_sign(many - one) if whole.metrics["p_value"] < SIGNIFICANCE and not whole.warnings else 0
+    sentences = [
+        f"{('There is no clear evidence that pooling helps', 'Pooling helps', 'Pooling does harm')[sign]}: the mean "
+        f"AUC at a withheld volcano is {one.mean():.2f} with one source and {many.mean():.2f} with {curve.columns[-1]}."
+    ]
+    rivals = {f"The {name} pool does": POOL + name for name in study.plan.pools if name != pool}
+    for words, name in (rivals | {"Tailored models do": TAILORED}).items():
+        both = pd.DataFrame({key: _aucs(evidence.get(key)) for key in (name, study.main)}).dropna()
+        if len(both):
+            how = ("not clearly better or worse", "better", "worse")[clear_sign(both[name] - both[study.main])]
+            sentences.append(
+                f"{words} {how} ({both[name].mean():.2f} against {both[study.main].mean():.2f}, at "
+                f"{counted(len(both), 'volcano', 'volcanoes')})."
+            )
+    return " ".join(sentences)
 
 
-def site_table(study: Study, evidence: Mapping[str, PoolEvidence]) -> pd.DataFrame:
-    aucs, main = site_aucs(study, evidence), evidence[study.main].sites
-    aucs.insert(0, "Onsets", [int(own.metrics["n_test_eruptions"]) for own in main.values()])
-    aucs.insert(2, "p", [f"{own.metrics['p_value']:.2g}" for own in main.values()])
-    return aucs.reset_index(names="Volcano")
+def clear_sign(gains: pd.Series) -> int:
+    """1 or -1 if Student's 95% interval for the mean of the volcanoes' gains leaves out 0, and else 0."""
+    margin = student.ppf(1 - SIGNIFICANCE / 2, len(gains) - 1) * gains.sem() if len(gains) > 2 else np.inf
+    return int(np.sign(gains.mean())) if abs(gains.mean()) > margin else 0
 
 
-def record_table(study: Study) -> pd.DataFrame:
-    plan = study.plan
-    return pd.DataFrame(
-        {
-            "site": volcano.name,
-            "pools": ", ".join(name for name, members in plan.pools.items() if place in members),
-            "start": volcano.data.history.clean.index[0],
-            "baseline_end": pd.Timestamp(volcano.station.ready),
-            "end": volcano.data.end,
-            "interval": format_duration(volcano.station.preparation.native),
-            "eruptions": len(volcano.onsets),
-            "base_rate": volcano.base_rate,
-        }
-        for place, volcano in enumerate(plan.volcanoes)
+def subject(study: TransferStudy) -> str:
+    """What was forecast, and from what."""
+    scales = study.plan.scales
+    return (
+        f"Each volcano's chance of an onset within {duration_words(scales.horizon)} was forecast {every(scales.step)}, "
+        f"from the last {duration_words(scales.window)} of {listed(study.plan.methods)}. Its model never saw it, but "
+        "may have learnt from eruptions elsewhere that came later."
     )
 
 
-def choice_table(study: Study) -> pd.DataFrame:
-    """The sources that the nested loop left out, for each volcano."""
-    names = [volcano.name for volcano in study.plan.volcanoes]
-    rows = [
-        (site, len(model.chosen), ", ".join(names[other] for other in model.sources if other not in model.chosen))
-        for site, model in study.withheld.get(CHOSEN, {}).items()
-    ]
-    return pd.DataFrame(rows, columns=["site", "n_chosen", "left_out"])
-
-
-def method_words(study: Study) -> str:
-    plan = study.plan
-    scales = ", ".join(f"{name} {format_duration(value)}" for name, value in plan.scales)
-    return f"Streams: {', '.join(plan.methods)}. Time scales: {scales}. {RETROSPECTIVE}"
-
-
-def render_transfer(
-    study: Study, evidence: Mapping[str, PoolEvidence], record: Record, images: Mapping[str, bytes]
-) -> str:
-    whole = evidence[study.main].whole
-    skill, alerts = score_sections(replace(whole, outcomes=whole.outcomes.drop(columns="site")), images)
+def transfer_sections(
+    study: TransferStudy, evidence: Mapping[str, PoolEvidence], images: Mapping[str, bytes]
+) -> list[Section]:
+    """The report's body."""
+    main = evidence[study.main]
+    *skill, alerts = score_sections(main.whole, images)
     sections = [
         Section(
             "Each forecast, over its volcanoes",
-            "AUC takes all times together, so a long record counts for more; in the mean AUC each volcano counts "
-            "once. Brier skill is against the other volcanoes' base rate. Tailored models leave one of the "
-            "volcano's own eruptions out. Blended ones add its earlier eruptions to the generalised model. The last "
-            "columns are the AUC of the best amplitude, and of the generalised model on the same times.",
+            "Climatology here is the base rate of the other volcanoes.",
             pool_table(study, evidence),
+            {"Skill against the size of the pool, for untuned forests on sampled windows.": images["pool_size"]},
         ),
         Section(
             "Each volcano",
-            "Each cell is an AUC, and p is the first forecast's. With one or two eruptions, either says little. "
-            "Amplitude (amp.) is a stream's last row, or its median over 6 hours or 2 days.",
+            "Each score is an AUC, and p is that of the first. The best pool is picked in hindsight, which flatters "
+            f"it. Fewer than {FEWEST_TO_JUDGE} test eruptions say little, and get no interval.",
             site_table(study, evidence),
             {
-                "The AUC at each volcano. The line is the first forecast's 95% interval.": images.get("volcanoes"),
-                "Each volcano, forecast by the model that never saw it.": images.get("timelines"),
+                "The AUC at each volcano. A line is the first forecast's 95% interval.": images["volcanoes"],
+                "Each volcano, forecast by the model that never saw it.": images["timelines"],
             },
         ),
-        skill,
-        replace(alerts, table=pd.concat([whole.outcomes["site"].rename("Volcano"), alerts.table], axis=1)),
+        *skill,
+        replace(alerts, table=pd.concat([main.whole.outcomes["site"].rename("Volcano"), alerts.table], axis=1)),
     ]
-    if len(study.curve):
-        caption = "The raw consensus of untuned forests, on each withheld volcano's sampled windows."
-        sections.insert(2, Section("Skill against the size of the pool", figures={caption: images.get("pool_size")}))
     if CHOSEN in study.withheld:
         text = "For each volcano, a loop over the others alone chose which of them to learn from."
-        sections.append(Section("Chosen sources", text, choice_table(study)))
-    sections.append(Section("How it was tested", method_words(study), record_table(study)))
-    return render_study(f"{record.name}: transfer between volcanoes", record, whole.verdict, sections)
+        table = choice_table(study).set_axis(["Volcano", "Sources", "Left out"], axis=1)
+        sections.append(Section("Chosen sources", text, table))
+    text = "Each station is scaled on the start of its record, which is not tested. Times are UTC."
+    return [*sections, Section("The records", text, record_table(study, main).set_axis(_RECORD_COLUMNS, axis=1))]
 
 
 def pooled_card(model: PooledForecaster, record: Record) -> str:
-    fitted, lineage = model.pooled.parameters, model.lineage
-    if model.station:
-        needs = (
-            f"for the last {format_duration(model.needed_data)} or more. Its scaling is frozen on this site's data "
-            f"up to {format_time(pd.Timestamp(model.station.ready))} UTC, so the station and its units must not change."
-        )
-    else:
-        needs = (
-            f"from the start of the record: the first {format_duration(lineage.settings.features.baseline)} set the "
-            "scaling, and get no forecast. To serve it, bind it to a site with `eruptcast transfer model_uri=...`."
-        )
-    lines = [
-        f"# {markdown_text(record.name)}: pooled forecaster",
-        "**Made from simulated data. It says nothing about a real site.**\n" if model.about["simulated"] else "",
-        f"**At withheld volcanoes: {markdown_text(model.about['verdict'])}**",
-        "",
-        f"It gives the probability of an onset within {format_duration(model.scales.horizon)}, every "
-        f"{format_duration(model.scales.step)}. It learnt from {fitted.n_eruptions} eruptions at "
-        f"{markdown_text(', '.join(lineage.sources))}, with a base rate of {fitted.base_rate:.2%}.",
-        f"It blends in {model.local.parameters.n_eruptions} of this site's own eruptions." if model.local else "",
-        "",
-        "## Input",
-        f"The columns {markdown_text(', '.join(['time', *model.stream_names]))}, a row every "
-        f"{format_duration(model.station.preparation.native if model.station else model.scales.interval)}, {needs}",
-        "",
-        "## Limits",
-        f"The probability is {model.calibration}. Its level follows how often the pool's volcanoes erupted while "
-        "they were recorded, which may be far from this volcano's rate. The evidence is the pool's, and retrospective. "
-        "A low probability does not mean that the site is safe. A row whose status is not ok has no forecast.",
-        markdown_text(record.credit or ""),
-    ]
-    return "\n".join(lines).rstrip() + "\n"
+    """The card of a pooled model, bound to a site or not."""
+    station, learnt = model.station, counted(model.pooled.parameters.n_eruptions, "eruption")
+    scaling = (
+        f"Its scaling is frozen on this site's data up to {format_time(pd.Timestamp(station.ready))} UTC, so the "
+        "station and its units must not change."
+        if station
+        else f"The first {duration_words(model.lineage.settings.features.baseline)} of a record set the scaling, and "
+        "get no forecast. To serve it, bind it to a site with the transfer command."
+    )
+    local = f" It blends in {model.n_local_eruptions} of this site's own." * bool(model.local)
+    return model_card(
+        model,
+        record,
+        name="pooled forecaster",
+        verdict=f"At withheld volcanoes: {model.about['verdict']}",
+        summary=f"It learnt from {learnt} at {listed(model.lineage.sources)}.{local} {scaling}",
+        limits=f"The probability is {model.calibration}. Its level follows how often the pool's volcanoes erupted "
+        "while they were recorded, which may be far from this volcano's rate. The evidence is the pool's.",
+        scales=dict(model.scales) | ({"interval": station.preparation.native} if station else {}),
+    )
 
 
-def _main_first(study: Study, evidence: Mapping[str, PoolEvidence]) -> list[str]:
-    return sorted(evidence, key=lambda name: name != study.main)
+def _aucs(evidence: PoolEvidence | None) -> dict[str, float]:
+    return {site: own.metrics["auc"] for site, own in evidence.sites.items()} if evidence else {}

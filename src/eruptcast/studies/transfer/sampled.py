@@ -26,7 +26,9 @@ _LOCAL_SAMPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class TrainingSample:
+    """The ranked features and the labels of some windows."""
+
     ranked: Ranked
     columns: Sequence[str]
     labels: np.ndarray
@@ -101,7 +103,7 @@ class LocalFitter:
         ranked = Ranked.of(np.array([self._known[row] for row in rows]).T)
         splits = inner_splits(data.inputs(rows), data.labels[rows], self.settings.model.inner_folds)
         every = np.arange(len(rows))
-        return Windows(ranked, self.columns, data.labels[rows], data.scales, self.settings).fit(
+        return TrainingSample(ranked, self.columns, data.labels[rows], data.scales, self.settings).fit(
             every,
             splits,
             every,

@@ -1,56 +1,82 @@
 """The evidence of a transfer study, for each volcano and for them all."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from eruptcast.data.catalogue import Catalogue
-from eruptcast.evaluation.evidence import Evidence, evaluate
+from eruptcast.evaluation.alerts import eruption_outcomes
+from eruptcast.evaluation.evidence import Evidence, evaluate, find_warnings
 from eruptcast.evaluation.null import joint_shift_p_value
-from eruptcast.evaluation.rows import is_issued, scored_rows
-from eruptcast.evaluation.verdict import verdict
-from eruptcast.feature_extraction.scales import Scales
+from eruptcast.evaluation.rows import columns_of, is_issued, scored_rows
+from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE, verdict
 from eruptcast.parallel import map_tasks
-from eruptcast.studies.transfer.study import Study
+from eruptcast.studies.transfer.plan import TransferPlan
+from eruptcast.studies.transfer.sites import PoolSite
+from eruptcast.studies.transfer.study import TransferStudy
 
 _SHORT = ("auc", "brier_skill", "p_value")
 
 
 @dataclass(frozen=True, eq=False)
 class PoolEvidence:
+    """The scores of one forecast, over all of its volcanoes and at each."""
+
     whole: Evidence
     sites: dict[str, Evidence]
     """A volcano that has forecasts of only one kind of time has none."""
 
 
-def evaluate_study(study: Study, *, n_bootstrap: int, n_jobs: int) -> dict[str, PoolEvidence]:
+def pool_warnings(sites: Sequence[PoolSite], plan: TransferPlan) -> dict[str, str]:
+    """The first `leak`, and the first `holes`, among the records that are pooled."""
+    pooled, warnings = {volcano.name for volcano in plan.volcanoes}, {}
+    for site in reversed(sites):
+        if site.name in pooled:
+            found = find_warnings(
+                site.streams[list(plan.methods)], site.catalogue, site.record.conditions.longest_repose
+            )
+            warnings |= {kind: f"At {site.name}: {sentence}" for kind, sentence in found.items()}
+    return warnings
+
+
+def evaluate_study(
+    study: TransferStudy, warnings: Mapping[str, str], *, n_bootstrap: int, n_jobs: int
+) -> dict[str, PoolEvidence]:
     """The evidence of each of the study's forecasts."""
-    plan = study.plan
-    onsets = {volcano.name: volcano.data.catalogue.onsets for volcano in plan.volcanoes}
-    task = partial(evaluate_pool, onsets=onsets, scales=plan.scales, n_bootstrap=n_bootstrap, seed=plan.settings.seed)
+    task = partial(_evaluate_pool, study.plan, warnings, n_bootstrap)
     found = map_tasks(task, list(study.tables.values()), n_jobs=n_jobs, label="scoring")
     return dict(zip(study.tables, found, strict=True))
 
 
-def evaluate_pool(
-    tables: Mapping[str, pd.DataFrame],
-    onsets: Mapping[str, pd.DatetimeIndex],
-    scales: Scales,
-    *,
-    n_bootstrap: int,
-    seed: int,
+def _evaluate_pool(
+    plan: TransferPlan, warnings: Mapping[str, str], n_bootstrap: int, forecasts: Mapping[str, pd.DataFrame]
 ) -> PoolEvidence:
     """The whole is scored with the records laid end to end, where a long one counts for more.
 
     So it also gets `auc_site_mean`, in which each volcano counts once, and `p_value` must hold for both.
     """
-    score = partial(evaluate, scales=scales, n_bootstrap=n_bootstrap, seed=seed, retrospective=True)
+    scales, seed = plan.scales, plan.settings.seed
+    onsets = {volcano.name: volcano.data.catalogue.onsets for volcano in plan.volcanoes}
+
+    def score(table: pd.DataFrame, times: pd.DatetimeIndex) -> Evidence:
+        found = evaluate(table, Catalogue.of(times), scales, n_bootstrap=n_bootstrap, seed=seed, retrospective=True)
+        if found.metrics["n_test_eruptions"] >= FEWEST_TO_JUDGE:
+            return found
+        # Resampling two or three cycles gives a narrow interval, whatever the true uncertainty.
+        return replace(
+            found, metrics={key: x for key, x in found.metrics.items() if not key.endswith(("_low", "_high"))}
+        )
+
+    # The wait for an onset, and a longer horizon, would reach from one record into the next.
+    tables = {
+        name: table.drop(columns=columns_of(table, "onset_", "probability_")) for name, table in forecasts.items()
+    }
     scored = {name: scored_rows(table) for name, table in tables.items()}
     sites = {
-        name: score(tables[name], Catalogue.of(onsets[name]))
+        name: score(tables[name], onsets[name])
         for name, rows in scored.items()
         if rows["label"].nunique() == 2 and is_issued(rows).any()
     }
@@ -61,7 +87,7 @@ def evaluate_pool(
         laid.append(table.assign(time=table["time"] + (start - first)))
         marks.append(ahead + (start - first))
         start += max([last, *ahead[-1:]]).ceil(scales.step) - first + 2 * scales.horizon
-    whole = score(pd.concat(laid, ignore_index=True), Catalogue.of(marks[0].append(marks[1:])))
+    whole = score(pd.concat(laid, ignore_index=True), marks[0].append(marks[1:]))
     metrics = whole.metrics | {"n_volcanoes": float(len(sites))}
     if sites:
         records = [(scored[name]["label"].to_numpy(), scored[name]["probability"].to_numpy()) for name in sites]
@@ -71,12 +97,12 @@ def evaluate_pool(
             "p_value_within_sites": within,
             "p_value": max(within, metrics["p_value"]),
         }
-    outcomes = [site.outcomes.assign(site=name) for name, site in sites.items()] or [whole.outcomes[:0].assign(site="")]
-    evidence = Evidence(metrics, pd.concat(outcomes, ignore_index=True), verdict(metrics, retrospective=True))
-    return PoolEvidence(evidence, sites)
+    outcomes = [eruption_outcomes(table, onsets[name], scales.step).assign(site=name) for name, table in tables.items()]
+    finding = verdict(metrics, retrospective=True, warnings=warnings)
+    return PoolEvidence(Evidence(metrics, pd.concat(outcomes, ignore_index=True), finding, warnings), sites)
 
 
-def flat_metrics(study: Study, evidence: Mapping[str, PoolEvidence]) -> dict[str, float]:
+def flat_metrics(study: TransferStudy, evidence: Mapping[str, PoolEvidence]) -> dict[str, float]:
     """The main forecast under the usual names, and the rest under prefixes."""
     metrics = dict(evidence[study.main].whole.metrics)
     for name, found in evidence.items():
@@ -86,12 +112,3 @@ def flat_metrics(study: Study, evidence: Mapping[str, PoolEvidence]) -> dict[str
     for (pool, size), value in study.curve.groupby(["pool", "n_sources"])["auc"].mean().items():
         metrics[f"curve/{pool}/{size}/auc"] = value
     return metrics
-
-
-def site_scores(evidence: Mapping[str, PoolEvidence]) -> pd.DataFrame:
-    """Every metric, with a row for each `site` and `forecast`."""
-    return pd.DataFrame(
-        {"site": site, "forecast": name, **own.metrics}
-        for name, found in evidence.items()
-        for site, own in found.sites.items()
-    )

@@ -26,6 +26,8 @@ class PoolSimulationSettings(Settings):
 
 
 class TransferSettings(Settings):
+    """The keys under `transfer`."""
+
     sites: dict[str, SiteSettings] = Field(default_factory=dict)
     """One for each volcano, by name, with the keys of `site`."""
     simulation: PoolSimulationSettings = PoolSimulationSettings()

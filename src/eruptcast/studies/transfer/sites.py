@@ -1,8 +1,9 @@
 """The records of several volcanoes: the user's own, or a simulated pool."""
 
+import hashlib
 import itertools
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,7 +16,7 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.record import Record, load_record
 from eruptcast.data.sources.simulation import simulate_site
 from eruptcast.errors import UserError
-from eruptcast.studies.transfer.settings import PoolSimulationSettings, TransferConfig
+from eruptcast.studies.transfer.settings import WORLD, PoolSimulationSettings, TransferConfig
 
 _MINUTE = timedelta(minutes=1)
 # The stream that pulses before an eruption, and the period in minutes.
@@ -26,7 +27,9 @@ _MOST_DRAWS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Site:
+class PoolSite:
+    """A record that has both streams and eruptions, and the tags of the pools that it joins."""
+
     record: Record
     streams: pd.DataFrame
     catalogue: Catalogue
@@ -46,7 +49,7 @@ def at_site(name: str) -> Iterator[None]:
         raise UserError(f"transfer.sites.{name}: {error}") from None
 
 
-def load_pool(config: TransferConfig) -> list[Site]:
+def load_pool(config: TransferConfig) -> list[PoolSite]:
     """The listed sites in the order of their names, or the simulated pool if there are none."""
     if not config.transfer.sites:
         return simulate_pool(config.transfer.simulation, config.seed)
@@ -60,7 +63,7 @@ def load_pool(config: TransferConfig) -> list[Site]:
                     "A site of the pool needs streams and at least one eruption. To forecast at a volcano that has "
                     "had none, leave it out here, and give it to `eruptcast predict` with the pooled model."
                 )
-        sites.append(Site(record, record.streams, record.catalogue, settings.tags))
+        sites.append(PoolSite(record, record.streams, record.catalogue, settings.tags))
     for one, other in itertools.combinations(sites, 2):
         if 2 * one.catalogue.onsets.isin(other.catalogue.onsets).sum() > min(len(one.catalogue), len(other.catalogue)):
             raise UserError(
@@ -70,7 +73,19 @@ def load_pool(config: TransferConfig) -> list[Site]:
     return sites
 
 
-def simulate_pool(settings: PoolSimulationSettings, seed: int) -> list[Site]:
+def pool_record(sites: Sequence[PoolSite], config: TransferConfig) -> Record:
+    """The pool's name and labels, for the run and its figures."""
+    names = sorted(config.transfer.sites)
+    identity = (names or config.transfer.simulation, config.transfer.pool)
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:6]
+    usual = identity == (PoolSimulationSettings(), WORLD)
+    name = ("pool" if names else "simulated-pool") + ("" if usual else f"-{digest}")
+    credit = " ".join(dict.fromkeys(site.record.credit for site in sites if site.record.credit))
+    simulated = any(site.record.simulated for site in sites)
+    return Record(config.site.name or name, None, None, simulated, credit=credit or None)
+
+
+def simulate_pool(settings: PoolSimulationSettings, seed: int) -> list[PoolSite]:
     """Sites that differ in length, gain, interval, gaps and number of eruptions. Their tags name their precursors."""
     rng = np.random.default_rng(seed)
     count, n_shared = settings.n_sites, round(settings.shared * settings.n_sites)
@@ -97,7 +112,7 @@ def simulate_pool(settings: PoolSimulationSettings, seed: int) -> list[Site]:
         streams, catalogue = _with_an_eruption(simulation, rng)
         streams[["rsam", "mf", "hf"]] *= 10 ** rng.uniform(-1, 2)
         record = Record(f"{tag}-{number + 1:02d}", streams, catalogue, simulated=True)
-        sites.append(Site(record, streams, catalogue, (tag,)))
+        sites.append(PoolSite(record, streams, catalogue, (tag,)))
     return sorted(sites, key=lambda site: site.name)
 
 

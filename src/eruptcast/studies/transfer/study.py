@@ -13,9 +13,9 @@ from eruptcast.parallel import map_tasks, progress
 from eruptcast.studies.transfer.baselines import pooled_baselines, standard_amplitudes
 from eruptcast.studies.transfer.blend import blend
 from eruptcast.studies.transfer.local import FoldModel, accruing_folds, forecast_folds, tailored_folds
-from eruptcast.studies.transfer.model import Lineage, PooledForecaster, Source
-from eruptcast.studies.transfer.plan import Plan
-from eruptcast.studies.transfer.pooling import Choice, Members, Pool
+from eruptcast.studies.transfer.model import Lineage, PooledForecaster, TrainingRecord
+from eruptcast.studies.transfer.plan import TransferPlan
+from eruptcast.studies.transfer.pooling import Members, Pool, SourceChoice
 from eruptcast.studies.transfer.sampled import LocalFitter
 from eruptcast.studies.transfer.sources import choose_sources, pairwise_aucs, size_curve
 
@@ -33,8 +33,10 @@ class Generalised:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    plan: Plan
+class TransferStudy:
+    """The forecasts of a study, and the models that made them."""
+
+    plan: TransferPlan
     main: str
     """The forecast that heads the run."""
     tables: dict[str, dict[str, pd.DataFrame]]
@@ -46,19 +48,23 @@ class Study:
     """`pool`, `n_sources`, `site` and `auc`."""
 
     def forecaster(self, model: Generalised, **about: object) -> PooledForecaster:
+        """One of its models, as a deployment would hold it."""
         plan = self.plan
         volcanoes = (plan.volcanoes[source] for source in model.sources)
         lineage = Lineage(
             settings=plan.settings,
             methods=plan.methods,
-            sources={one.name: Source(fingerprint=one.station.fingerprint, end=one.data.end) for one in volcanoes},
+            sources={
+                one.name: TrainingRecord(fingerprint=one.station.fingerprint, end=one.data.end) for one in volcanoes
+            },
             windows=plan.transfer.windows,
             pool_worth=plan.transfer.pool_worth,
         )
         return PooledForecaster(lineage, model.predictor, about)
 
 
-def run_study(plan: Plan, *, n_jobs: int) -> Study:
+def run_study(plan: TransferPlan, *, n_jobs: int) -> TransferStudy:
+    """Fit every model that `transfer.studies` asks for, and forecast each volcano with those that suit it."""
     transfer, members = plan.transfer, plan.pools[plan.transfer.pool]
     pool = Pool.of(plan.volcanoes, plan.settings, transfer.windows, n_jobs=n_jobs)
     groups = {POOL + name: group for name, group in plan.pools.items()}
@@ -91,11 +97,16 @@ def run_study(plan: Plan, *, n_jobs: int) -> Study:
         if target in members and BLENDED in transfer.studies:
             tables[BLENDED][volcano.name] = _blended(tables[main][volcano.name], blends, accruing, made)
 
-    curve = pd.DataFrame(columns=["pool", "n_sources", "site", "auc"])
-    if "curve" in transfer.studies:
-        curves = [size_curve(pool, group, n_jobs=n_jobs).assign(pool=name) for name, group in plan.pools.items()]
-        curve = pd.concat(curves, ignore_index=True)[curve.columns]
-    return Study(plan, main, {name: found for name, found in tables.items() if found}, withheld, final[main], curve)
+    whole = "curve" in transfer.studies  # the verdict needs the main pool's two ends in any case
+    curves = [
+        size_curve(pool, group, whole=whole, n_jobs=n_jobs).assign(pool=name)
+        for name, group in plan.pools.items()
+        if whole or name == transfer.pool
+    ]
+    curve = pd.concat(curves, ignore_index=True)[["pool", "n_sources", "site", "auc"]]
+    return TransferStudy(
+        plan, main, {name: found for name, found in tables.items() if found}, withheld, final[main], curve
+    )
 
 
 def _withhold(
@@ -107,13 +118,13 @@ def _withhold(
         if target not in group and (target is not None or name != main):
             continue
         sources = [member for member in group if member != target]
-        choice = choose_sources(pool, sources, pairwise) if name == CHOSEN and pairwise is not None else Choice()
+        choice = choose_sources(pool, sources, pairwise) if name == CHOSEN and pairwise is not None else SourceChoice()
         same = [model for model in models.values() if model.sources == sources and choice.share == 1]
         models[name] = same[0] if same else Generalised(pool.fit(sources, choice), sources, choice.of(sources))
     return models
 
 
-def _own_models(pool: Pool, plan: Plan, target: int) -> tuple[list[FoldModel], list[FoldModel]]:
+def _own_models(pool: Pool, plan: TransferPlan, target: int) -> tuple[list[FoldModel], list[FoldModel]]:
     volcano, transfer = plan.volcanoes[target], plan.transfer
     fitter = LocalFitter(volcano, pool.windows.columns, plan.settings, transfer.windows)
     tailor = TAILORED in transfer.studies and len(volcano.onsets) >= transfer.tailored_eruptions
