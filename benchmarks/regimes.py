@@ -26,7 +26,7 @@ from eruptcast.config.simulation import SimulationSettings
 from eruptcast.studies.regimes.density import density, runs
 from eruptcast.studies.regimes.hindsight import agreement
 from eruptcast.studies.regimes.map import fit_map
-from eruptcast.studies.regimes.model import prepare
+from eruptcast.studies.regimes.prepared import prepare
 from eruptcast.studies.regimes.replay import replay
 from eruptcast.studies.regimes.simulation import simulate_tremor
 from eruptcast.studies.regimes.som import EPOCHS, fit_som, map_errors

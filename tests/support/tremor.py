@@ -5,7 +5,7 @@ import pandas as pd
 
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.studies.regimes.hindsight import look_back
-from eruptcast.studies.regimes.model import prepare
+from eruptcast.studies.regimes.prepared import prepare
 from eruptcast.studies.regimes.settings import RegimeSettings
 
 START, ROWS_PER_DAY = pd.Timestamp("2020-01-01", tz="UTC"), 72
@@ -21,6 +21,10 @@ def steps(*spells, seed=0):
     level = np.repeat(levels, (np.array(days) * ROWS_PER_DAY).astype(int))
     index = pd.date_range(START, periods=len(level), freq="20min", unit="ns", name="time")
     return pd.DataFrame({"rsam": level * np.random.default_rng(seed).lognormal(0, 0.2, len(level))}, index)
+
+
+def preparation_of(streams):
+    return prepare(streams, ForecastSettings(), RegimeSettings()).preparation
 
 
 def study_of(streams, seed=0, **keys):

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from eruptcast.commands.regimes import plan_job
 from eruptcast.config.compose import with_values
 from eruptcast.schema import compose_config
+from eruptcast.studies.regimes.job import plan_regimes
 from eruptcast.tuning.regimes import open_tuning, trial_stages
 from eruptcast.tuning.trials import TrialResult
 
@@ -15,7 +15,7 @@ SIMULATED = ["site.simulation.length=240d", "site.simulation.interval=10min"]
 
 def gain_of_the_largest_map(*keys):
     """In score. Its quantisation error is far lower, though it finds the same regimes."""
-    job = plan_job(compose_config([*KEYS, *keys]))
+    job = plan_regimes(compose_config([*KEYS, *keys]))
     small, large = (
         next(iter(trial_stages(job.streams, with_values(job.config, {"regimes.map_size": side}))())) for side in (4, 10)
     )
@@ -34,7 +34,7 @@ def test_more_neurons_earn_nothing_at_st_helens(data):
 
 def test_trials_stored_with_the_first_releases_score_are_ranked_by_todays(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    job = plan_job(compose_config([*KEYS, *SIMULATED]))
+    job = plan_regimes(compose_config([*KEYS, *SIMULATED]))
     with open_tuning(job.config, job.record, None) as search:
         for side, stability, stored in ((10, 0.8, 0.9), (4, 1.0, 0.8)):
             point = {key: values[0] for key, values in search.settings.space.items()} | {"regimes.map_size": side}

@@ -8,7 +8,7 @@ import pandas as pd
 
 from eruptcast.data.record import Record
 from eruptcast.studies.regimes.hindsight import look_back, tuning_score
-from eruptcast.studies.regimes.model import Prepared, prepare
+from eruptcast.studies.regimes.prepared import Prepared, prepare
 from eruptcast.studies.regimes.windows import is_ratio
 from eruptcast.tuning.identity import fixed_settings
 from eruptcast.tuning.search import Search, open_search

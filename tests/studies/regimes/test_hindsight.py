@@ -7,9 +7,9 @@ from scipy.stats import mannwhitneyu
 from sklearn.metrics import adjusted_rand_score
 
 from eruptcast.config.simulation import SimulationSettings
-from eruptcast.studies.regimes.signatures import cluster_names, find_signatures, mann_whitney, with_signatures
+from eruptcast.studies.regimes.signatures import cluster_names, find_signatures, in_words, mann_whitney, with_signatures
 from eruptcast.studies.regimes.simulation import simulate_tremor
-from tests.support.tremor import day, steps, study_of
+from tests.support.tremor import day, preparation_of, steps, study_of
 
 SIMULATION = SimulationSettings(length="220d", interval="10min")
 
@@ -35,7 +35,7 @@ def test_a_stationary_record_has_one_regime(weighting):
     found = study_of(simulate_tremor(SIMULATION, 1, seed=20)[0], weighting=weighting)
     assert found.regimes["name"].tolist() == ["background"]
     assert found.metrics["score"] == 0
-    assert find_signatures(found).types == [None]
+    assert find_signatures(found, preparation_of(steps((30, 50)))).types == [None]
 
 
 def test_without_joining_a_stationary_record_gives_an_unstable_sequence():
@@ -66,7 +66,7 @@ def test_gaps_and_junk_are_no_regime():
 
 
 def test_signatures_give_words_and_types_that_take_names(study):
-    signatures = find_signatures(study)
+    signatures = find_signatures(study, preparation_of(steps((30, 50))))
     assert signatures.types[0] == signatures.types[4] != signatures.types[1] == signatures.types[3] == "A"
     assert "higher RSAM median" in signatures.words[0]
     assert "lower RSAM median" in signatures.words[1]
@@ -75,6 +75,21 @@ def test_signatures_give_words_and_types_that_take_names(study):
     named = with_signatures(study, signatures, {signatures.types[0]: "degassing"})
     assert named["name"].tolist() == ["degassing", "background", "cluster 1", "background", "degassing"]
     assert cluster_names(study.map.names, named) == ["background", "cluster 1", "degassing", "unfamiliar"]
+
+
+@pytest.mark.parametrize(
+    ("name", "shift", "words"),
+    [("rsam", 0, "lower standard deviation of log RSAM"), ("tilt", -100, "higher tilt standard deviation")],
+)
+def test_words_name_the_scale_that_was_measured(name, shift, words):
+    """The loud regime scatters half as much as a share of its level, and so five times as much in its own units."""
+    streams = steps((30, 50), (20, 1))
+    streams.loc[day(30) :] = 500 * streams.loc[day(30) :] ** 0.5
+    streams = (streams + shift).set_axis([name], axis=1)
+    found, preparation = study_of(streams), preparation_of(streams)
+    effect, _ = mann_whitney(found.windows.features[[f"{name}__standard_deviation"]].to_numpy(), found.members[-1:])
+    assert in_words([f"{name}__standard_deviation"], effect[0], preparation) == f"much {words}"
+    assert "RSAM standard deviation" not in "; ".join(find_signatures(found, preparation).features["words"])
 
 
 @given(st.lists(st.integers(0, 6), min_size=12, max_size=40).filter(lambda x: len(set(x)) > 1), st.integers(1, 10))

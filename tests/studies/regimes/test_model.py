@@ -1,3 +1,5 @@
+import doctest
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from eruptcast.errors import UserError
 from eruptcast.forecasting.kinds import load_folder
+from eruptcast.studies.regimes import model as module
 from eruptcast.studies.regimes.model import RegimeModel
 from tests.support.tremor import ROWS_PER_DAY, day, steps
 
@@ -60,6 +63,22 @@ def test_live_equals_replay_on_the_needed_data_alone(model, cut):
     assert_frame_equal(live, model.predict(past).tail(1).reset_index(drop=True), check_exact=True)
 
 
+def test_late_rows_are_read_only_once_they_are_known(model, tmp_path):
+    delay = pd.Timedelta("12h")
+    RegimeModel.fit(STREAMS[: day(60)], site={"delay": "12h"}, n_jobs=1).save(tmp_path)
+    late = load_folder(tmp_path)
+    table = late.predict(STREAMS)
+    assert_frame_equal(table.assign(time=table["time"] - delay), model.predict(STREAMS), check_exact=True)
+    enough = STREAMS[late.history_start(None, day(90)) : day(90) - delay - pd.Timedelta("1s")]
+    expected = table[table["time"] == day(90)].reset_index(drop=True)
+    assert_frame_equal(late.predict(enough, since="latest"), expected, check_exact=True)
+
+
+def test_the_example_in_its_help_runs():
+    result = doctest.testmod(module)
+    assert (result.failed, result.attempted) == (0, 6)
+
+
 def test_since_changes_no_value(model, table):
     later = table[table["time"] >= day(81.2)].reset_index(drop=True)
     assert_frame_equal(model.predict(STREAMS, since=day(81.2)), later, check_exact=True)
@@ -73,7 +92,7 @@ def test_it_is_stored_whole_without_a_pickle(model, table, tmp_path):
 
 def test_an_unfamiliar_window_is_explained(model):
     drivers = model.explain(STREAMS)
-    assert drivers["driver"].str.startswith("RSAM ").all()
+    assert drivers["driver"].str.fullmatch(r"RSAM (median|m..imum|.* quantile)|.* of log RSAM").all()
     assert drivers["effect"].abs().iloc[0] > 1
 
 

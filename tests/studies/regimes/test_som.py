@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from minisom import MiniSom
 
-from eruptcast.studies.regimes.clusters import join_mingled, vote
+from eruptcast.studies.regimes.clusters import merge_interleaved_clusters, vote
 from eruptcast.studies.regimes.som import EPOCHS, fit_som, map_errors
 from eruptcast.studies.regimes.space import FeatureSpace, persistence
 
@@ -45,8 +45,8 @@ def test_the_vote(davies_bouldin, silhouette, lasting, chosen):
 
 def test_clusters_that_alternate_are_joined_and_those_that_last_are_not():
     labels = np.repeat([0, 2, 0, 2], 60) + np.random.default_rng(0).integers(2, size=240)
-    assert join_mingled(labels, np.arange(240), 10, 0.35).tolist() == [0, 0, 2, 2]
-    assert join_mingled(labels, np.arange(240), 10, 0).tolist() == [0, 1, 2, 3]
+    assert merge_interleaved_clusters(labels, np.arange(240), 10, 0.35).tolist() == [0, 0, 2, 2]
+    assert merge_interleaved_clusters(labels, np.arange(240), 10, 0).tolist() == [0, 1, 2, 3]
 
 
 def test_only_lasting_features_get_weight():

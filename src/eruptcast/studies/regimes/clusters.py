@@ -59,7 +59,7 @@ def vote(scores: pd.DataFrame) -> int:
     return int(np.flatnonzero(votes == votes.max())[-1])
 
 
-def join_mingled(labels: np.ndarray, slots: np.ndarray, lags: int, least: float) -> np.ndarray:
+def merge_interleaved_clusters(labels: np.ndarray, slots: np.ndarray, lags: int, least: float) -> np.ndarray:
     """A new number for each cluster, shared by those whose windows alternate in time.
 
     k-means cuts even a single state into k parts, and the dominant part then changes by chance. Among windows of
@@ -74,10 +74,10 @@ def join_mingled(labels: np.ndarray, slots: np.ndarray, lags: int, least: float)
     joined = np.arange(count)
     while least > 0:
         mixing = pairs / np.maximum(pairs + pairs.diagonal(), 1)
-        mingling = np.triu(mixing + mixing.T, 1)
-        if mingling.max() <= 1 - least:
+        interleaving = np.triu(mixing + mixing.T, 1)
+        if interleaving.max() <= 1 - least:
             break
-        kept, gone = np.unravel_index(mingling.argmax(), pairs.shape)
+        kept, gone = np.unravel_index(interleaving.argmax(), pairs.shape)
         pairs[kept] += pairs[gone]
         pairs[:, kept] += pairs[:, gone]
         pairs[gone] = pairs[:, gone] = 0

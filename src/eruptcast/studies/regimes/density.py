@@ -28,6 +28,7 @@ def density(labels: np.ndarray, count: int, bandwidth: float, *, causal: bool) -
 
 
 def dominant(shares: np.ndarray) -> np.ndarray:
+    """The cluster with the largest share at each window."""
     return np.where(np.isnan(shares[:, 0]), NONE, np.nan_to_num(shares).argmax(axis=1))
 
 

@@ -44,6 +44,7 @@ def timeline_figure(record: Record, study: Hindsight, regimes: pd.DataFrame, cau
 
 
 def density_figure(record: Record, study: Hindsight) -> Figure:
+    """Each cluster's share of the windows through time, and each window's own cluster."""
     figure, (shares, windows) = new_figure(2, size=(11, 4.2), sharex=True, height_ratios=[2, 1])
     times, usable = study.windows.times, study.windows.usable
     _shares(shares, times, study.reading.shares, study.map)
@@ -55,19 +56,21 @@ def density_figure(record: Record, study: Hindsight) -> Figure:
 
 
 def causal_figure(record: Record, causal: Replay) -> Figure:
+    """The replay: the clusters' shares, each window's novelty, and the regimes."""
     figure, axes = new_figure(3, size=(11, 5.4), sharex=True, height_ratios=[3, 3, 1])
     tested = causal.windows.times > causal.start
     times, novelty = causal.windows.times[tested], causal.reading.novelty[tested]
     _shares(axes[0], times, causal.reading.shares[tested], causal.map)
     axes[0].set_title("One-sided density of each of the causal map's clusters", loc="left")
-    axes[1].scatter(times, novelty, s=8, c=np.where(novelty > 1, COLOURS["red"], COLOURS["grey"]))
-    axes[1].axhline(1, color="black", linewidth=0.8, linestyle=":", label="limit of training")
+    axes[1].scatter(times, novelty, s=8, c=np.where(novelty > 1, "black", COLOURS["grey"]))
+    axes[1].axhline(1, color="black", linewidth=0.8, linestyle=":", label="alert above")
     axes[1].set(ylabel="novelty", ylim=(0, None), xlim=(causal.start, times[-1]))
     _causal_strip(axes[2], causal)
     return _finish(figure, axes, record)
 
 
 def map_figure(study: Hindsight) -> Figure:
+    """The neurons' clusters, and the distances between neighbours."""
     fitted, neurons, side = study.map, np.array(study.map.neurons), study.map.settings.map_size
     winners, _ = nearest(fitted.space.points(fitted.scaled(study.windows)[study.windows.usable]), neurons)
     figure, (left, right) = new_figure(1, 2, size=(10, 4.8))
@@ -87,6 +90,7 @@ def map_figure(study: Hindsight) -> Figure:
 
 
 def vote_figure(votes: pd.DataFrame) -> Figure:
+    """The scores of each k."""
     titles = {
         "inertia": "Inertia (the elbow)",
         "davies_bouldin": "Davies-Bouldin (low is good)",
@@ -130,8 +134,11 @@ def _shares(axis: Axes, times: pd.DatetimeIndex, shares: np.ndarray, fitted: Reg
 
 
 def _causal_strip(axis: Axes, causal: Replay) -> None:
-    """Its clusters are the causal map's, so each is written on the strip where there is room."""
-    _shade(axis, causal.regimes, causal.map, named=False)
+    """Its clusters are the causal map's, so each is written on the strip where there is room. Red is `unfamiliar`."""
+    _shade(axis, causal.regimes[causal.regimes["cluster"] != causal.map.unfamiliar], causal.map, named=False)
+    for spell in causal.unfamiliar.itertuples():
+        axis.axvspan(spell.start, spell.end, color="white", linewidth=0)
+        axis.axvspan(spell.start, spell.end, color=COLOURS["red"], alpha=0.5, linewidth=0, label="unfamiliar")
     shown_days = np.ptp(axis.get_xlim())
     for row in causal.regimes.to_dict("records"):
         if (row["end"] - row["start"]).days > 0.005 * len(row["name"]) * shown_days:

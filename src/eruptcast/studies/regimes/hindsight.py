@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from eruptcast.parallel import map_tasks
 from eruptcast.studies.regimes.density import NONE, runs
-from eruptcast.studies.regimes.map import Reading, RegimeMap, fit_map
+from eruptcast.studies.regimes.map import MapReading, RegimeMap, fit_map
 from eruptcast.studies.regimes.settings import RegimeSettings
 from eruptcast.studies.regimes.som import map_errors
 from eruptcast.studies.regimes.windows import Cutter, Windows
@@ -19,11 +19,13 @@ _REFIT_SHARE = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Hindsight:
+    """The regimes of a whole record, by a map that has seen all of it."""
+
     windows: Windows
     map: RegimeMap
     votes: pd.DataFrame
     """The scores of each k."""
-    reading: Reading
+    reading: MapReading
     members: list[np.ndarray]
     """The windows of each regime."""
     metrics: dict[str, float]
@@ -34,6 +36,7 @@ class Hindsight:
 
 
 def look_back(windows: Windows, cutter: Cutter, settings: RegimeSettings, seed: int, *, n_jobs: int) -> Hindsight:
+    """Fit a map on all the windows, read its regimes, and refit it to measure their stability."""
     fitted, votes = fit_map(windows, cutter, settings, seed)
     reading, usable = fitted.look_back(windows), windows.usable
     members = runs(reading.regime, fitted.shortest)
@@ -75,6 +78,7 @@ def agreement(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def regime_table(fitted: RegimeMap, windows: Windows, members: list[np.ndarray], labels: np.ndarray) -> pd.DataFrame:
+    """A row for each run of windows in ``members``. Its `days` are those that hold data."""
     firsts, lasts = (np.array([places[end] for places in members], int) for end in (0, -1))
     return pd.DataFrame(
         {

@@ -11,20 +11,20 @@ import scipy
 from eruptcast.config.base import Moment, Settings, format_duration
 from eruptcast.config.regime_map import MapSettings
 from eruptcast.errors import UserError
-from eruptcast.studies.regimes.clusters import cluster_neurons, join_mingled
+from eruptcast.studies.regimes.clusters import cluster_neurons, merge_interleaved_clusters
 from eruptcast.studies.regimes.density import NONE, confirm, density, dominant, memory, settle
 from eruptcast.studies.regimes.som import fit_som, nearest
 from eruptcast.studies.regimes.space import FeatureSpace
 from eruptcast.studies.regimes.windows import Cutter, Windows
 
-_BEYOND_FARTHEST = 1.25
+_RANGE_FACTOR = 1.25
 _FAR_OUT = 3.0  # Tukey's outer fence, in interquartile ranges
 _LEAST_BACKGROUND_SHARE = 0.1
 _MOST_KERNEL_WINDOWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class MapReading:
     """What a map makes of consecutive windows. The labels are NONE in a gap."""
 
     cluster: np.ndarray
@@ -36,6 +36,8 @@ class Reading:
 
 
 class RegimeMap(Settings):
+    """A self-organising map whose neurons are grouped into clusters."""
+
     settings: MapSettings
     cutter: Cutter
     space: FeatureSpace
@@ -81,7 +83,7 @@ class RegimeMap(Settings):
         scaled, usable = self.scaled(windows), windows.usable
         points = self.space.points(scaled)
         neuron, distance = nearest(points, np.array(self.neurons))
-        novelty = np.maximum(distance / (_BEYOND_FARTHEST * self.farthest), self.space.strangeness(scaled))
+        novelty = np.maximum(distance / (_RANGE_FACTOR * self.farthest), self.space.outside_range(scaled))
         cluster = np.array(self.clusters)[neuron]
         beyond = (
             scipy.spatial.distance.cdist(points, self.centres)[np.arange(len(points)), cluster]
@@ -89,28 +91,25 @@ class RegimeMap(Settings):
         )
         return np.where(usable, cluster, NONE), np.where(usable, novelty, np.nan), beyond & usable
 
-    def follow(self, windows: Windows) -> Reading:
+    def follow(self, windows: Windows) -> MapReading:
         """The causal reading, in which no row depends on a later one."""
         cluster, novelty, beyond = self.classify(windows)
         cluster[beyond | (novelty > 1)] = self.unfamiliar
         shares = density(cluster, self.unfamiliar + 1, self.bandwidth, causal=True)
         leading = dominant(shares)
-        return Reading(cluster, novelty, shares, leading, confirm(leading, self.shortest))
+        return MapReading(cluster, novelty, shares, leading, confirm(leading, self.shortest))
 
-    def look_back(self, windows: Windows) -> Reading:
+    def look_back(self, windows: Windows) -> MapReading:
         """The retrospective reading, whose density sees both ways."""
         cluster, novelty, _ = self.classify(windows)
         shares = density(cluster, self.unfamiliar, self.bandwidth, causal=False)
         leading, unlike = dominant(shares), scipy.spatial.distance.cdist(self.centres, self.centres)
-        return Reading(cluster, novelty, shares, leading, settle(leading, cluster, self.shortest, unlike))
+        return MapReading(cluster, novelty, shares, leading, settle(leading, cluster, self.shortest, unlike))
 
 
 def shortest_regime(settings: MapSettings, cutter: Cutter) -> int:
+    """`min_length`, in windows."""
     return -(-settings.min_length // cutter.window)
-
-
-def fewest_windows(settings: MapSettings, cutter: Cutter) -> int:
-    return max(2 * shortest_regime(settings, cutter), settings.map_size**2)
 
 
 def check_length(usable: int, settings: MapSettings, cutter: Cutter, period: str = "The record") -> None:
@@ -120,7 +119,7 @@ def check_length(usable: int, settings: MapSettings, cutter: Cutter, period: str
         raise UserError(f"regimes.k={settings.k} needs more than {side**2} neurons. Lower it, or raise map_size.")
     if settings.bandwidth > _MOST_KERNEL_WINDOWS * cutter.window:
         raise UserError(f"regimes.bandwidth is over {_MOST_KERNEL_WINDOWS:,} windows of {window}. Shorten it.")
-    if usable < (fewest := fewest_windows(settings, cutter)):
+    if usable < (fewest := max(2 * shortest_regime(settings, cutter), side**2)):
         raise UserError(
             f"{period} is too short for these settings: it has {usable:,} windows of {window} with data, and needs "
             f"{fewest:,}, for a map of {side} by {side} and two regimes of {format_duration(settings.min_length)}. "
@@ -137,7 +136,7 @@ def fit_map(windows: Windows, cutter: Cutter, settings: MapSettings, seed: int) 
     points = space.points(space.scale(training[list(space.columns)].to_numpy()))
     neurons = fit_som(points, settings.map_size)
     winners, distances = nearest(points, neurons)
-    join = partial(join_mingled, slots=slots, lags=lags, least=settings.min_persistence)
+    join = partial(merge_interleaved_clusters, slots=slots, lags=lags, least=settings.min_persistence)
     clusters, scores = cluster_neurons(neurons, winners, settings.k, seed, join)
 
     levels = pd.Series(windows.level[slots]).groupby(clusters[winners]).agg(["median", "size"])

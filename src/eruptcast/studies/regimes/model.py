@@ -9,79 +9,51 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from eruptcast.config.cache import CacheSettings
 from eruptcast.config.checking import check_config
-from eruptcast.config.forecast import ForecastSettings, ScaleSettings
+from eruptcast.config.forecast import ForecastSettings
 from eruptcast.config.regime_map import MapSettings
 from eruptcast.config.site import SiteConditions
 from eruptcast.data.catalogue import utc_index
-from eruptcast.data.grid import format_time, infer_interval
 from eruptcast.data.record import as_record
 from eruptcast.errors import UserError
-from eruptcast.feature_extraction.descriptions import describe
-from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
+from eruptcast.feature_extraction.preprocessing import Preparation
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.forecasting.cycles import ALWAYS, span
 from eruptcast.forecasting.faults import Fault, status_of
 from eruptcast.forecasting.format_1 import read_preparation
+from eruptcast.forecasting.history import as_known
 from eruptcast.forecasting.kinds import Model, first_wanted
 from eruptcast.forecasting.table import DEGRADED, OK, WITH_PROBABILITY
 from eruptcast.studies.regimes.density import NONE
-from eruptcast.studies.regimes.map import RegimeMap, check_length, fit_map
+from eruptcast.studies.regimes.map import RegimeMap, fit_map
+from eruptcast.studies.regimes.prepared import clean_streams, prepare
 from eruptcast.studies.regimes.soundness import Soundness
-from eruptcast.studies.regimes.windows import Cutter, Windows
+from eruptcast.studies.regimes.windows import Windows, feature_words
 
 UNSETTLED = "unsettled"
 _MOST_DRIVERS = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """A record that has been checked against the settings, before any feature is computed."""
-
-    preparation: Preparation
-    cutter: Cutter
-    standard: pd.DataFrame
-    columns: list[str]
-    soundness: Soundness
-
-    def usable_after(self, start: pd.Timestamp) -> int:
-        times = self.cutter.times(self.standard.index)
-        return self.cutter.count_usable(self.standard, times[times > start])
-
-    def windows(self, n_jobs: int, cache: CacheSettings | None = None) -> Windows:
-        times = self.cutter.times(self.standard.index)
-        return self.cutter.cut(self.standard, times, self.columns, n_jobs=n_jobs, cache=cache)
-
-
-def prepare(
-    streams: pd.DataFrame,
-    settings: ForecastSettings,
-    regimes: MapSettings,
-    *,
-    before: pd.Timestamp | None = None,
-) -> Prepared:
-    """Choose the streams and fit their grid, junk limits and scale, on no row from ``before`` onwards."""
-    interval = settings.scales.interval or infer_interval(streams.index)
-    cutter = Cutter.of(list(streams.columns), interval, settings, regimes)
-    period = "The record" if before is None else f"The record before {format_time(before)}"
-    seen = streams.index if before is None else streams.index[: streams.index.searchsorted(before)]
-    check_length(len(cutter.times(seen)), regimes, cutter, period)
-    scales = ScaleSettings(interval=interval, window=cutter.window, step=cutter.window)
-    features = settings.features.model_copy(update={"regimes": None})
-    plain = settings.model_copy(update={"scales": scales, "features": features})
-    preparation = fit_preparation(streams[list(cutter.streams)], plain, before=before)
-    cutter = cutter.model_copy(update={"streams": tuple(preparation.streams)})
-    clean = _clean(preparation, streams)
-    standard = preparation.standardised(clean)
-    check_length(cutter.count_usable(standard, cutter.times(seen)), regimes, cutter, period)
-    soundness = Soundness.fit(clean, cutter, cutter.times(clean.index))
-    return Prepared(preparation, cutter, standard, cutter.columns(settings), soundness)
-
-
 @dataclass(eq=False)
 class RegimeModel(Model):
-    """Follows the regime of a record as it grows. ``RegimeModel.fit(past).predict(streams)``."""
+    """Tells which lasting state of tremor a record is in, from past data alone. It needs no eruptions.
+
+    Make one with `RegimeModel.fit`, and follow a record with `predict`. It is no forecast: an eruption can come with
+    no change of regime. The method is that of the Whakaari regimes paper, doi:10.1029/2022JB026221.
+
+    Examples
+    --------
+    Simulated RSAM that is quiet for 20 days, three times as loud for 20, and then the same again:
+
+    >>> times = pd.date_range("2024-01-01", periods=80 * 72, freq="20min", tz="UTC")
+    >>> level = np.repeat([50, 150, 50, 150], 20 * 72)
+    >>> streams = pd.DataFrame({"rsam": level * np.random.default_rng(0).lognormal(0, 0.2, len(times))}, times)
+    >>> model = RegimeModel.fit(streams.loc[:"2024-02-20"], min_length="4d")
+    >>> model.names
+    ['background', 'cluster 1', 'unfamiliar']
+    >>> model.predict(streams, since="latest")["regime"].item()
+    'cluster 1'
+    """
 
     preparation: Preparation
     map: RegimeMap
@@ -96,15 +68,39 @@ class RegimeModel(Model):
 
     @classmethod
     def fit(
-        cls, frame: pd.DataFrame, *, settings: ForecastSettings | None = None, n_jobs: int = -1, **regimes: Any
+        cls,
+        frame: pd.DataFrame,
+        *,
+        site: dict[str, Any] | None = None,
+        settings: ForecastSettings | None = None,
+        n_jobs: int = -1,
+        **regimes: Any,
     ) -> Self:
-        """Learn from a record. The keywords are the keys under `regimes`; ``settings`` has the features and seed."""
+        """Learn the states of a record, and return the fitted model.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            Numeric columns, with a `DatetimeIndex` or a column of times.
+        site : dict, optional
+            ``delay``, ``streams_timezone`` or ``keep_junk``, as under `site` in config. The model keeps them.
+        settings : ForecastSettings, optional
+            The features, scaling and seed.
+        n_jobs : int, default -1
+            Cores; -1 is all. It changes no result.
+        **regimes
+            The keys under `regimes`: ``streams`` (by default RSAM), ``window`` ("12h"), ``min_length`` ("5d", the
+            shortest regime), ``bandwidth`` ("2d"), ``map_size`` (5), ``k``, ``weighting`` and ``min_persistence``.
+        """
         settings, chosen = settings or ForecastSettings(), check_config(MapSettings, regimes)
-        streams, _, site = as_record(frame, None, settings.site)
-        assert streams is not None
+        given = check_config(SiteConditions, site or {}).filled_from(settings.site)
+        streams, _, conditions = as_record(frame, None, given)
+        if streams is None:
+            raise UserError("Regimes need streams. Give a DataFrame of them.")
+        settings = settings.model_copy(update={"site": conditions})
         prepared = prepare(streams, settings, chosen)
         fitted, _ = fit_map(prepared.windows(n_jobs), prepared.cutter, chosen, settings.seed)
-        return cls(prepared.preparation, fitted, fitted.names, n_jobs=n_jobs, site=site, soundness=prepared.soundness)
+        return cls(prepared.preparation, fitted, fitted.names, {}, n_jobs, conditions, prepared.soundness)
 
     @property
     def stream_names(self) -> list[str]:
@@ -120,16 +116,39 @@ class RegimeModel(Model):
 
     @property
     def step(self) -> timedelta:
+        """The length of a window, and so the time between rows."""
         return self.map.cutter.window
 
     @property
     def needed_data(self) -> timedelta:
         return self.map.memory + self.step + (self.soundness.lookback if self.soundness else timedelta(0))
 
-    def predict(self, streams: pd.DataFrame | None, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
-        """A row for the end of each window, and one for the end of the data. ``eruptions`` is not used.
+    def history_start(self, eruptions: Any, since: pd.Timestamp) -> pd.Timestamp:
+        return since - self.needed_data - self._delay
 
-        ``since`` is the first time wanted, or "latest" for the last row alone; neither changes a value.
+    @property
+    def _delay(self) -> timedelta:
+        """`site.delay`, in whole rows."""
+        return -(-(self.site.delay or timedelta(0)) // self.scales.interval) * self.scales.interval
+
+    def predict(self, streams: pd.DataFrame | None, eruptions: Any = None, *, since: Any = None) -> pd.DataFrame:
+        """A row for the end of each window, and one for the end of the data, or `site.delay` after it.
+
+        Parameters
+        ----------
+        streams : DataFrame
+            At least `needed_data` of them, for a row to have a regime.
+        eruptions
+            Not used. Every kind of model takes it.
+        since : time or "latest", optional
+            The first time wanted, or the last row alone. It saves work, and changes no value.
+
+        Returns
+        -------
+        DataFrame
+            `time`; `status`; `regime`, which is one of `names`, or `unsettled` while a change is not yet confirmed;
+            the `dominant` cluster and its `share` of the recent windows; and the last window's own `cluster` and
+            `novelty`. `alert` is true above a novelty of 1. Only rows that are `ok` or `degraded` have a regime.
         """
         clean, fitted = self._clean_of(streams), self.map
         standard = self.preparation.standardised(clean)
@@ -162,7 +181,7 @@ class RegimeModel(Model):
                 "coverage": windows.coverage,
                 "status": status,
                 "alert": own.novelty > 1,
-                "in_sample": times <= fitted.trained_until,
+                "in_sample": times - self._delay <= fitted.trained_until,
             }
         )
         return table if since is None else table[table["time"] >= since].reset_index(drop=True)
@@ -174,7 +193,9 @@ class RegimeModel(Model):
         last = self._cut(standard, utc_index([standard.index[-1] + interval]))
         excess = space.excess(self.map.scaled(last))[0]
         places = [place for place in np.argsort(-np.abs(excess), kind="stable")[:_MOST_DRIVERS] if excess[place]]
-        found = [(describe(space.columns[at], interval), excess[at], "training ranges beyond") for at in places]
+        found = [
+            (feature_words(space.columns[at], self.preparation), excess[at], "training ranges beyond") for at in places
+        ]
         return pd.DataFrame(found, columns=["driver", "effect", "unit"])
 
     def _cut(self, standard: pd.DataFrame, times: pd.DatetimeIndex) -> Windows:
@@ -196,11 +217,4 @@ class RegimeModel(Model):
     def _clean_of(self, streams: pd.DataFrame | None) -> pd.DataFrame:
         if (table := as_record(streams, None, self.site)[0]) is None:
             raise UserError(f"The model needs the streams {', '.join(self.stream_names)}, and none were given.")
-        return _clean(self.preparation, table)
-
-
-def _clean(preparation: Preparation, streams: pd.DataFrame) -> pd.DataFrame:
-    clean = preparation.clean(streams)
-    if not len(clean):
-        raise UserError("The data is shorter than one of the model's intervals.")
-    return clean
+        return as_known(clean_streams(self.preparation, table), self.preparation, self.site.delay)

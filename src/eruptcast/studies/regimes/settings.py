@@ -9,6 +9,8 @@ from eruptcast.config.regime_map import MapSettings
 
 
 class RegimeSettings(MapSettings):
+    """The keys under `regimes`."""
+
     mode: Literal["retrospective", "causal"] = "retrospective"
     """Which of the two analyses gives the result's `regimes`."""
     n_seeds: int = Field(5, ge=2, le=100)

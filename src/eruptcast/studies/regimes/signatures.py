@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.stats import false_discovery_control, norm, rankdata
 
-from eruptcast.feature_extraction.descriptions import describe, family
+from eruptcast.feature_extraction.descriptions import family
+from eruptcast.feature_extraction.preprocessing import Preparation
 from eruptcast.feature_extraction.vocabulary import split_column
 from eruptcast.studies.regimes.hindsight import Hindsight
+from eruptcast.studies.regimes.windows import feature_words
 
 SIGNATURE_SIZE, FALSE_DISCOVERY_RATE = 30, 0.05
 _LIKE_SIGNATURES = 0.8
@@ -33,6 +34,8 @@ _PLAIN = (
 
 @dataclass(frozen=True, eq=False)
 class Signatures:
+    """What sets each regime apart: the features, those in words, and the type that they give it."""
+
     features: pd.DataFrame
     """Up to 30 rows for each regime, best first."""
     words: list[str]
@@ -40,22 +43,23 @@ class Signatures:
     """A letter for each regime, from the quietest type on. None where no feature sets a regime apart."""
 
 
-def find_signatures(study: Hindsight) -> Signatures:
+def find_signatures(study: Hindsight, preparation: Preparation) -> Signatures:
+    """Test each regime's windows against all the others. ``preparation`` is how the streams were scaled."""
     usable, columns = study.windows.usable, study.map.space.columns
     scaled, rows = study.map.scaled(study.windows)[usable], usable.cumsum() - 1
     groups = [rows[places] for places in study.members]
     effects, p_values = mann_whitney(scaled, groups)
-    chosen, found, words, mean, interval = [], [], [], scaled.mean(axis=0), study.map.cutter.interval
+    chosen, found, words, mean = [], [], [], scaled.mean(axis=0)
     for number, (group, effect, p) in enumerate(zip(groups, effects, p_values, strict=True)):
         # Benjamini-Yekutieli, as the features depend on each other. Many can part a regime from the rest perfectly.
         q, shift = false_discovery_control(p, method="by"), np.abs(scaled[group].mean(axis=0) - mean)
         best = np.lexsort((-shift, -np.abs(effect)))
         best = best[q[best] <= FALSE_DISCOVERY_RATE]
         chosen.append(best[:SIGNATURE_SIZE])
-        words.append(in_words([columns[place] for place in best], effect[best], interval))
+        words.append(in_words([columns[place] for place in best], effect[best], preparation))
         found += [(number, columns[place], effect[place], q[place]) for place in chosen[-1]]
     table = pd.DataFrame(found, columns=["regime", "feature", "effect", "q_value"])
-    table.insert(2, "words", [describe(column, interval) for column in table["feature"]])
+    table.insert(2, "words", [feature_words(column, preparation) for column in table["feature"]])
     levels = np.array([np.median(study.windows.level[places]) for places in study.members])
     return Signatures(table, words, group_types(effects, chosen, levels))
 
@@ -70,8 +74,8 @@ def mann_whitney(values: np.ndarray, groups: list[np.ndarray]) -> tuple[np.ndarr
     return 2 * sums / pairs, (2 * norm.sf((np.abs(sums) - 0.5) / deviation.clip(1e-12))).clip(max=1)
 
 
-def in_words(columns: list[str], effects: np.ndarray, interval: timedelta) -> str:
-    """Significant features, best first, as in "much higher RSAM median; lower RSAM sample entropy".
+def in_words(columns: list[str], effects: np.ndarray, preparation: Preparation) -> str:
+    """Significant features, best first, as in "much higher RSAM median; lower sample entropy of log RSAM".
 
     Each family speaks once, and through a feature that is easy to picture, if any is significant.
     """
@@ -79,9 +83,8 @@ def in_words(columns: list[str], effects: np.ndarray, interval: timedelta) -> st
     phrases: dict[tuple[str, str], str] = {}
     for place in plain or range(len(columns)):
         column, effect = columns[place], effects[place]
-        phrase = (
-            f"{'much ' * bool(abs(effect) > _MUCH)}{'higher' if effect > 0 else 'lower'} {describe(column, interval)}"
-        )
+        how = f"{'much ' * bool(abs(effect) > _MUCH)}{'higher' if effect > 0 else 'lower'}"
+        phrase = f"{how} {feature_words(column, preparation)}"
         phrases.setdefault((split_column(column)[0], family(column)), phrase)
     return "; ".join(list(phrases.values())[:_PHRASES]) or "no feature sets it apart"
 

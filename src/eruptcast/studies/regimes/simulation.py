@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.config.simulation import SimulationSettings
+from eruptcast.config.site import SiteConditions
 from eruptcast.data.catalogue import utc_index
 from eruptcast.data.record import Record, seeded, short_digest, trim_to_site
 from eruptcast.data.sources.simulation import MAX_ROWS, earthquake_signal, gap_rows, red_noise
@@ -26,13 +27,12 @@ _LEVEL_NM_S, _SHORTEST_DAYS, _LONGEST_DAYS = 60.0, 12, 45
 
 def simulated_record(config: RegimeConfig) -> tuple[Record, pd.Series]:
     """The record that `regimes` studies when no site is given, and the state of each row."""
-    settings, n_states = (
-        seeded(config.site.simulation or SimulationSettings(), config.seed),
-        config.regimes.simulated_states,
-    )
+    settings = seeded(config.site.simulation or SimulationSettings(), config.seed)
+    n_states = config.regimes.simulated_states
     streams, states = simulate_tremor(settings, n_states, settings.seed or 0)
     name = config.site.name or f"simulated-tremor-{short_digest(f'{settings.model_dump_json()}{n_states}')}"
-    return Record(name, trim_to_site(streams, config.site), None, simulated=True), states
+    conditions = SiteConditions().filled_from(config.site)
+    return Record(name, trim_to_site(streams, config.site), None, simulated=True, conditions=conditions), states
 
 
 def simulate_tremor(settings: SimulationSettings, n_states: int, seed: int) -> tuple[pd.DataFrame, pd.Series]:

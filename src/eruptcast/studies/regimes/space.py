@@ -14,10 +14,12 @@ from eruptcast.feature_extraction.vocabulary import split_column
 # These count repeated values, which come from rounding and from filled gaps, not from the volcano.
 ARTEFACTS = re.compile(r"duplicate|reoccurring|ratio_value_number")
 _STANDARD_ERRORS = 5.0
-_MARGIN, _STRANGE_SHARE = 0.25, 0.05
+_MARGIN, _SHARE_OUTSIDE = 0.25, 0.05
 
 
 class FeatureSpace(Settings):
+    """The features that vary in training, with the centre, spread and weight of each."""
+
     columns: tuple[str, ...]
     centre: tuple[float, ...]
     spread: tuple[float, ...]
@@ -63,10 +65,10 @@ class FeatureSpace(Settings):
         low, high = np.array(self.low), np.array(self.high)
         return (scaled - scaled.clip(low, high)) / (high - low)
 
-    def strangeness(self, scaled: np.ndarray) -> np.ndarray:
+    def outside_range(self, scaled: np.ndarray) -> np.ndarray:
         """Above 1 where over 5% of the calculators lie outside the range of training by a quarter of its width."""
         outside = (np.abs(self.excess(scaled)) > _MARGIN) * _balance(self.columns)
-        return np.ascontiguousarray(outside).sum(axis=1) / _STRANGE_SHARE
+        return np.ascontiguousarray(outside).sum(axis=1) / _SHARE_OUTSIDE
 
 
 def persistence(scaled: np.ndarray, slots: np.ndarray, lags: int) -> tuple[np.ndarray, int]:

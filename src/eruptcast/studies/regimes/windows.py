@@ -13,19 +13,24 @@ from eruptcast.config.cache import CacheSettings
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.config.regime_map import MapSettings
 from eruptcast.errors import UserError
+from eruptcast.feature_extraction.descriptions import describe
 from eruptcast.feature_extraction.levels import trailing_level
 from eruptcast.feature_extraction.matrix import feature_matrix
+from eruptcast.feature_extraction.preprocessing import Preparation
 from eruptcast.feature_extraction.scales import MAX_WINDOW_ROWS, MIN_WINDOW_ROWS, USUAL_WINDOW_ROWS
-from eruptcast.feature_extraction.vocabulary import feature_names
+from eruptcast.feature_extraction.vocabulary import feature_names, split_column
 from eruptcast.feature_extraction.windows import issue_times, window_coverage, window_ends
 from eruptcast.studies.regimes.space import ARTEFACTS
 
 _PAPER_WINDOW = timedelta(hours=12)
+_SAME_ON_ANY_SCALE = ("median", "quantile", "minimum", "maximum")
 _PAPER_BAND = ("rsam", "rsam_2-5")
 
 
 @dataclass(frozen=True, eq=False)
 class Windows:
+    """Consecutive windows of a record, with their features. One with too little data is not `usable`."""
+
     times: pd.DatetimeIndex
     """The end of each window."""
     coverage: np.ndarray
@@ -99,7 +104,16 @@ class Cutter(Settings):
         return Windows(times, coverage, coverage >= self.min_coverage, level[:, 0], features)
 
 
+def feature_words(column: str, preparation: Preparation) -> str:
+    """A feature in words that name the scale on which it was measured, as in "standard deviation of log RSAM"."""
+    (stream, feature), words = split_column(column), describe(column, preparation.scales.interval)
+    if preparation.streams[stream].method != "zsc2" or feature.partition("__")[0] in _SAME_ON_ANY_SCALE:
+        return words
+    return f"{words[len(stream) + 1 :]} of log {words[: len(stream)]}"
+
+
 def is_ratio(name: str) -> bool:
+    """Whether a stream is DSAR, which is no amplitude."""
     return name.lower().rpartition(".")[2] == "dsar"
 
 
