@@ -3,11 +3,16 @@
 import contextlib
 import math
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 from unittest.mock import patch
+
+import psutil
 
 Outcome = TypeVar("Outcome")
 
@@ -33,3 +38,29 @@ def fresh_folder() -> Iterator[None]:
         own = {"ERUPTCAST_CACHE": f"{folder}/cache", "MLFLOW_TRACKING_URI": "", "ERUPTCAST_STUDIES": ""}
         with patch.dict(os.environ, own):
             yield
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a command took."""
+
+    seconds: float
+    gigabytes: float
+    refused: bool
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.gigabytes:.2f} GB" + " (refused)" * self.refused
+
+
+def run_command(*arguments: str, environment: dict[str, str] | None = None) -> Usage:
+    """Its output goes to `out` and `log`. Memory is sampled, since a child's own peak starts from its parent's."""
+    start, peak = time.perf_counter(), 0
+    with Path("out").open("w") as out, Path("log").open("w") as log:
+        command = [sys.executable, "-m", "eruptcast", *arguments]
+        process = psutil.Popen(command, stdout=out, stderr=log, env=os.environ | (environment or {}))
+        while process.poll() is None:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+    if process.returncode:
+        print(f"{arguments[0]} exited {process.returncode}: {Path('log').read_text()[-300:]}", file=sys.stderr)
+    return Usage(time.perf_counter() - start, peak / 1e9, bool(process.returncode))

@@ -12,7 +12,6 @@ import tsfresh_rs
 import eruptcast
 from benchmarks import peers
 from benchmarks.timing import fresh_folder, seconds
-from eruptcast.evaluation.backtest import run_backtest
 from eruptcast.evaluation.job import plan_job
 from eruptcast.schema import compose_config
 
@@ -32,24 +31,28 @@ def main() -> None:
         show("train, compiling", seconds(partial(train, env=os.environ | {"NUMBA_CACHE_DIR": "kernels"})))
         job = plan_job(compose_config([]))
         data, folds = job.prepare()
-        run_backtest(data, folds[:1], job.config, n_jobs=1)  # so that the usual store of kernels is filled too
+        data.fit(job.plan.expert, folds[0].training_rows(data), job.config)  # fills the usual store of kernels too
         eruptcast.cache("cache.clear=true")
         whole, forests = seconds(train), peers.forests(data, folds, job.config.model) / cores
         show("train", whole, "tsfresh", peers.all_features(tsfresh, data, 3) / cores + forests)
         show("train", whole, "tsfresh-rs", peers.all_features(tsfresh_rs, data, 40) / cores + forests)
         show("train, repeated", seconds(train))
-        data.grown.clear()
-        fitting = seconds(partial(run_backtest, data, folds, job.config, n_jobs=cores))
-        show(f"fitting {len(folds)} folds", fitting, "SciPy and scikit-learn", forests)
+        fitting = seconds(plan_job(compose_config(["model=consensus"])).backtest)
+        show(f"{len(folds)} folds of the consensus", fitting, "SciPy and scikit-learn", forests)
 
         model = eruptcast.load_forecaster(f"models:/{job.record.name}@challenger")
-    columns, streams = model.fitted.predictor.columns, job.streams
+    columns, streams = list(dict.fromkeys(model.expert.voters[0].source_columns)), job.streams
     recent = streams[streams.index >= streams.index[-1] - model.needed_data]
     live = seconds(partial(model.predict, recent, job.catalogue, since="latest"), 20)
-    averaged = 1 + model.fitted.predictor.lead_in // model.scales.step
+    averaged = 1 + (model.expert.voters[0].lookback + model.scales.horizon) // model.scales.step
     peer = peers.one_window(tsfresh, data, columns, averaged)
     show(f"one forecast ({len(columns)} features)", live, "tsfresh, one window", peer)
-    show(f"one forecast ({len(columns)} features)", live, f"tsfresh, the {averaged} that it averages", peer * averaged)
+    show(
+        f"one forecast ({len(columns)} features)",
+        live,
+        f"tsfresh, the {averaged} that it and its alert read",
+        peer * averaged,
+    )
     show(
         "one forecast, given the whole record",
         seconds(partial(model.predict, streams, job.catalogue, since="latest"), 5),

@@ -7,18 +7,16 @@ import argparse
 import json
 import os
 import secrets
-import subprocess
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import requests
+from sklearn.base import clone
 
 import eruptcast
-from benchmarks.timing import fresh_folder, seconds, timed
+from benchmarks.timing import fresh_folder, run_command, seconds, timed
 from tests.support.processes import answers, free_port, running, wait_until
 
 USUAL = {"length": "150d", "interval": "10min", "mean_repose": "5d"}
@@ -40,6 +38,7 @@ EVERYWHERE = {
     "features": ["output=features.parquet", "cache.enabled=false"],
     "train": [],
     "predict": [f"model_uri={MODEL}", "output=forecast.csv"],
+    "score": ["forecast=forecast.csv"],
     "promote": ["promote.override=true", "promote.reason=benchmark"],
     "models": [],
     "monitor": ["monitor.once=true"],
@@ -49,17 +48,7 @@ STUDIES = {"templates": [], "sweep": ["sweep.trials=4"], "stress": ["stress.draw
 
 
 def command(*arguments: str) -> str:
-    """Memory is sampled, since a child's own record of its peak starts from its parent's."""
-    start, peak = time.perf_counter(), 0
-    with Path("log").open("w") as log:
-        process = psutil.Popen([sys.executable, "-m", "eruptcast", *arguments], stdout=subprocess.DEVNULL, stderr=log)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
-    cell = f"{time.perf_counter() - start:.1f} s, {peak / 1e9:.1f} GB"
-    if process.returncode:
-        print(f"{arguments[0]} exited {process.returncode}: {Path('log').read_text()[-300:]}", file=sys.stderr)
-    return cell + " (refused)" * bool(process.returncode)
+    return str(run_command(*arguments))
 
 
 def served(recent: pd.DataFrame) -> float:
@@ -81,14 +70,35 @@ def measure(shape: str, seed: int, studies: bool) -> dict[str, str]:
     if shape == "20 streams":
         streams = pd.concat([streams.shift(977 * n).bfill().add_suffix(f"_{n}") for n in range(5)], axis=1)
         streams.assign(simulated=True).to_csv("site/streams.csv")
+    keys = keys if any("horizon" in key for key in keys) else [*keys, "scales.horizon=24h"]
     now = f"monitor.now={streams.index[-1]:%Y-%m-%dT%H:%MZ}"
     for name, own in (EVERYWHERE | (STUDIES if studies else {})).items():
         if name == "rollback":
             command("promote", *SITE, *EVERYWHERE["promote"])
-        cells[name] = command(name, *SITE, *keys, now, *own)
+        cells[name] = command(name, *SITE, *keys, now, *own, "--json")
+        if name == "train":
+            trained = json.loads(Path("out").read_text())["run_id"]
+    command("train", *SITE[:2], *keys, "model=renewal", "--json")
+    simple = json.loads(Path("out").read_text())["run_id"]
+    cells["compare"] = command("compare", f"runs=['{trained}','{simple}']")
+    cells["reproduce (renewal)"] = command("reproduce", f"run_id={simple}")
+    Path("suite.csv").write_text(
+        "site.name,site.streams,site.eruptions\na,site/streams.csv,site/eruptions.csv\nb,,site/eruptions.csv\n"
+    )
+    cells["benchmark (2 sites)"] = command("benchmark", "suite=suite.csv", *keys)
 
     model, onsets = eruptcast.load_forecaster(MODEL), eruptcast.read_eruptions("site/eruptions.csv").onsets
-    recent = streams[streams.index >= streams.index[-1] - model.needed_data]
+    recent = streams[streams.index >= model.history_start(onsets, streams.index[-1] - model.needed_data)]
+    tested, testing, _ = timed(partial(eruptcast.backtest, clone(model), streams, onsets))
+    renewal = eruptcast.backtest(clone(model).set_params(model="renewal"), streams, onsets)
+    forecast, horizon = tested.forecast[["time", "probability"]], model.scales.horizon
+    slow = {
+        "Python: backtest": testing,
+        "Python: fit": seconds(partial(clone(model).fit, streams, onsets)),
+        "Python: compare": seconds(partial(eruptcast.compare, tested, renewal)),
+        "Python: score": seconds(partial(eruptcast.score, forecast, streams=streams, eruptions=onsets, horizon=horizon)),
+    }
+    cells |= {name: f"{spent:.1f} s" for name, spent in slow.items()}
     flagged = recent.assign(eruption=recent.index.isin(onsets.floor(recent.index[1] - recent.index[0])).astype(int))
     quick = {
         "Python: read_streams": reading,
