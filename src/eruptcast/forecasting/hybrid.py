@@ -7,7 +7,7 @@ from eruptcast.config.model import ForestSettings
 from eruptcast.errors import UserError
 from eruptcast.forecasting.expert import Expert
 from eruptcast.forecasting.experts.amplitude import Amplitude
-from eruptcast.forecasting.experts.analogues import Analogues
+from eruptcast.forecasting.experts.analogues import Analogues, facts_given
 from eruptcast.forecasting.experts.climatology import Climatology
 from eruptcast.forecasting.experts.clusters import SelfExciting
 from eruptcast.forecasting.experts.consensus import Consensus
@@ -51,7 +51,7 @@ class Hybrid(Mixture):
         self.experts, self.forest, self.seed = experts, forest, seed
 
     def members(self, inputs: Inputs) -> dict[str, tuple[Expert, float]]:
-        facts, streams = list(inputs.history.cycles.facts), inputs.streams
+        facts, streams = facts_given(inputs), inputs.streams
         members: dict[str, tuple[Expert, float]] = {
             "climatology": (Climatology(), 2.0),
             "renewal": (Renewal(), 2.0),

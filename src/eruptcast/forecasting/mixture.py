@@ -141,7 +141,8 @@ class Mixture(Expert):
                 [predict_with(one, earlier).probability for one in self.experts_.values()]
             )
         losses = row_losses(history, every, made, self.priors_) * (every >= after_training)[:, None]
-        cycles_since = (history.cycle[rows] - history.cycles.at(np.array(self.last_time_))).clip(0)
+        # Fading stops at the onsets that a forecast is stated to need, as any before those may not be given.
+        cycles_since = (history.cycle[rows] - history.cycles.at(np.array(self.last_time_))).clip(0, self.needs.onsets)
         faded = self.losses_ * (self.decay_**cycles_since)[:, None]
         return faded + losses_so_far(history, every, losses, self.decay_, LIVE_CYCLES)[places]
 

@@ -85,6 +85,13 @@ class Analogues(Clock):
         return ReposeCurves.smooth(moved, weights, centre, _NARROWING * bandwidth(spread, weights), surprise)
 
 
+def facts_given(inputs: Inputs) -> list[str]:
+    """The catalogue's columns, and `duration`, that have had different values by the last of these times."""
+    cycles = inputs.history.cycles
+    known = cycles.facts_known_at <= inputs.history.times[inputs.rows[-1]]
+    return [name for name, values in cycles.facts.items() if len(np.unique(values[known & np.isfinite(values)])) > 1]
+
+
 def learnt_onsets(inputs: Inputs, labels: np.ndarray) -> np.ndarray:
     """The places in `Cycles.onsets` of the onsets that follow a pre-eruptive training time, or precede the record."""
     history = inputs.history

@@ -11,6 +11,7 @@ from eruptcast.forecasting.experts.student import tail
 # Knots lie at sinh(k * _SPACING) bandwidths from the centre: dense near it, and reaching far into both tails.
 _SPACING, _REACH = 0.05, 150
 _KNOTS = np.sinh(np.arange(-_REACH, _REACH + 1) * _SPACING)
+_WIDENING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,5 +65,5 @@ def _place(deviations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @cache
 def _kernels() -> np.ndarray:
-    """The survival at each knot, of a kernel centred on each knot."""
-    return tail(_KNOTS[:, None] - _KNOTS)
+    """The survival at each knot, of a kernel centred on each knot. One far out is wider, as it stands alone."""
+    return tail((_KNOTS[:, None] - _KNOTS) / np.hypot(1, _WIDENING * _KNOTS))
