@@ -68,7 +68,9 @@ def forecast_words(row: Row) -> str:
     ]
     if sentences and "alert_threshold" in row:
         usual, threshold = percent(row["base_rate"]), percent(row["alert_threshold"])
-        sentences.insert(1, f"The usual chance is {usual}, and alerts open above {threshold}.")
+        dipped = row["alert"] and row["probability"] <= row["alert_threshold"]
+        holding = " This one stays open for a while after a dip below that." if dipped else ""
+        sentences.insert(1, f"The usual chance is {usual}, and alerts open above {threshold}.{holding}")
     if "onset_p50" in row:
         sentences.append(f"Next onset: around {utc_words(row['onset_p50'])}.")
     if "onset_p05" in row and "onset_p95" in row:
