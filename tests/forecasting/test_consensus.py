@@ -3,14 +3,20 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import mannwhitneyu, norm
+from hypothesis.extra.numpy import arrays
+from scipy.stats import mannwhitneyu, norm, rankdata
+from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 from eruptcast import Forecaster, UserError
+from eruptcast.config.model import ForestSettings
 from eruptcast.evaluation.evidence import quick_metrics
 from eruptcast.forecasting.calibration import fit_isotonic, smooth
-from eruptcast.forecasting.consensus.members import Sample, TreeLearner
+from eruptcast.forecasting.consensus import forest
+from eruptcast.forecasting.consensus.forest import fit_forest
+from eruptcast.forecasting.consensus.members import Samples, TreeLearner
 from eruptcast.forecasting.consensus.selection import Ranked, best_features, mann_whitney_z
+from eruptcast.forecasting.consensus.trees import LEAF
 from tests.support.sites import backtest, quick_settings, small_site
 
 
@@ -28,18 +34,107 @@ def test_selection_gives_scipys_p_values(seed, tied):
     np.testing.assert_allclose(p[best_features(z, 5)[0]], np.sort(p)[:5], rtol=1e-5)
 
 
-@given(st.integers(0, 999), st.sampled_from(["gini", "entropy"]))
-def test_trees_agree_with_scikit_learns(seed, criterion):
+def made_up(seed, rows, tied=False):
+    """Four features by rows, and labels that depend on two of them."""
     rng = np.random.default_rng(seed)
-    values = rng.normal(size=(4, 600)).astype(np.float32)
-    labels = (values[0] + values[1] ** 2 + rng.normal(size=600) > 1.5).astype(np.int32)
-    learner = TreeLearner({"criterion": (criterion,), "max_features": (None,), "max_depth": (2,)})
-    tree = learner.fit(Ranked.of(values), Sample(np.arange(400), labels[:400], np.arange(4), seed), 0)
-    peer = DecisionTreeClassifier(criterion=criterion, max_depth=2, class_weight="balanced")
-    ours, theirs = tree.votes(values), peer.fit(values.T[:400], labels[:400]).predict(values.T)
-    # Two cuts can be exactly as pure, and either is right. They then make the same numbers of each kind of error.
-    np.testing.assert_array_equal(*(np.bincount(2 * labels[:400] + votes[:400]) for votes in (ours, theirs)))
-    assert np.mean(ours == theirs) > 0.97
+    values = rng.normal(size=(4, rows)).astype(np.float32)
+    labels = (values[0] + values[1] ** 2 + rng.normal(size=rows) > 1.5).astype(np.int8)
+    return (values * 4).round() if tied else values, labels
+
+
+def grow(values, labels, rows, seed, **grid):
+    rows = rows[np.argsort(-labels[rows], kind="stable")]
+    samples = Samples(rows[None], int(labels[rows].sum()), np.arange(len(values))[None], np.array([seed]))
+    return TreeLearner(grid), Ranked.of(values), samples
+
+
+@given(st.integers(0, 999), st.sampled_from(["gini", "entropy"]), st.sampled_from([3, 5, 7]), st.booleans())
+def test_trees_agree_with_scikit_learns(seed, criterion, depth, tied):
+    """Every split is as pure as scikit-learn's best at that node, and votes are its own until two splits tie."""
+    values, labels = made_up(seed, 600, tied)
+    learned, grid = np.arange(600) < 400, {"criterion": (criterion,), "max_features": (None,), "max_depth": (depth,)}
+    learner, ranked, samples = grow(values, labels, np.arange(400), seed, **grid)
+    (tree,) = learner.fit(ranked, samples, np.array([0]))
+    # Whole weights keep scikit-learn's sums exact.
+    weights = np.bincount(labels[learned])[1 - labels].astype(float)
+
+    def fit(x, rows, depth):
+        peer = DecisionTreeClassifier(criterion=criterion, max_depth=depth, random_state=0)
+        return peer.fit(x[:, rows].T, labels[rows], weights[rows])
+
+    def impurity(stump):
+        return stump.tree_.impurity[1:] @ stump.tree_.weighted_n_node_samples[1:]
+
+    peer, votes = fit(values, learned, depth), tree.votes(values)
+    theirs, waiting = peer.predict(values.T), [(0, 0, np.ones(600, bool))]
+    while waiting:
+        node, twin, here = waiting.pop()  # twin is the same node of the peer, if the two have not parted at a tie
+        rows, feature = here & learned, tree.split_on[node]
+        best = fit(values, rows, 1)
+        if node >= 2**depth - 1 or best.tree_.node_count == 1:
+            assert feature == LEAF
+            assert (votes[here] == (weights[rows] @ (2 * labels[rows] - 1) > 0)).all()
+            assert twin is None or (votes[here] == theirs[here]).all()
+            continue
+        assert feature != LEAF
+        right = values[feature] > tree.threshold[node]
+        assert impurity(fit(right[None], rows, 1)) == pytest.approx(impurity(best), rel=1e-9, abs=1e-6)
+        middle = (float(values[feature, rows & ~right].max()) + float(values[feature, rows & right].min())) / 2
+        assert tree.threshold[node] == middle
+        same = twin is not None and (peer.tree_.feature[twin], peer.tree_.threshold[twin]) == (feature, middle)
+        waiting.append((2 * node + 1, peer.tree_.children_left[twin] if same else None, here & ~right))
+        waiting.append((2 * node + 2, peer.tree_.children_right[twin] if same else None, here & right))
+
+
+@given(st.integers(0, 999))
+def test_one_deep_tree_votes_as_each_shallower_one_does(seed):
+    values, labels = made_up(seed, 300)
+    values[0, ::7], values[1, ::11], values[2, ::13] = np.nan, np.inf, -np.inf
+    learner, ranked, samples = grow(values, labels, np.arange(200), seed)
+    held = np.arange(201, 300, 2)
+    for candidate, votes in enumerate(learner.try_all(ranked, samples, held)[0]):
+        np.testing.assert_array_equal(votes, learner.fit(ranked, samples, np.array([candidate]))[0].votes(values)[held])
+
+
+@given(arrays(np.float32, (2, 30), elements=st.floats(width=32) | st.sampled_from([0.0, -0.0, 1.0])))
+def test_ranks_are_dense_and_a_missing_value_is_lowest(values):
+    expected = rankdata(np.fmax(values, -np.inf), method="dense", axis=1) - 1
+    np.testing.assert_array_equal(Ranked.of(values).ranks, expected)
+
+
+def fit_made_up(values, labels, count):
+    """A small forest on the first ``count`` rows, with three inner splits; its out-of-fold and later votes."""
+    rows = np.arange(count)
+    inner = [(np.setdiff1d(rows, held), held) for held in np.array_split(rows, 3)]
+    fitted, out_of_fold = fit_forest(
+        Ranked.of(values), "abcd", labels, rows, inner, ForestSettings(n_classifiers=12), 0
+    )
+    return out_of_fold[:count], fitted.consensus(values[["abcd".index(name) for name in fitted.columns], count:])
+
+
+@pytest.mark.parametrize("count", [2000, 20_000])
+def test_a_forest_is_the_same_however_long_the_record_goes_on(count):
+    values, labels = made_up(0, 70_000, tied=True)
+    short, long = fit_made_up(values[:, :21_000], labels[:21_000], count), fit_made_up(values, labels, count)
+    np.testing.assert_array_equal(short[0], long[0])
+    np.testing.assert_array_equal(short[1], long[1][: len(short[1])])
+
+
+def test_a_long_fit_keeps_its_skill_and_votes_on_every_row(monkeypatch):
+    values, labels = made_up(0, 29_000)
+    out_of_fold, later = fit_made_up(values, labels, 24_000)
+    monkeypatch.setattr(forest, "MOST_ROWS", 24_000)
+    whole = fit_made_up(values, labels, 24_000)
+    assert not np.array_equal(later, whole[1])
+    assert roc_auc_score(labels[:24_000], out_of_fold) > roc_auc_score(labels[:24_000], whole[0]) - 0.01
+    assert roc_auc_score(labels[24_000:], later) > roc_auc_score(labels[24_000:], whole[1]) - 0.01
+
+
+def test_thinning_leaves_every_split_both_classes():
+    values, labels = made_up(0, 29_000)
+    labels[8000:] = 0
+    labels[20_000] = 1
+    assert np.isfinite(fit_made_up(values, labels, 24_000)[0]).all()
 
 
 def test_a_backtest_depends_on_the_seed_and_not_on_n_jobs():

@@ -4,12 +4,9 @@ In a sorted window the samples within a tolerance of any one are a run, so their
 prefix bitsets. A template's matches are the intersection of its samples' sets, each shifted by its place.
 """
 
-from typing import Any, cast
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
+from eruptcast.bits import count_bits
 from eruptcast.compiled import kernel
 from eruptcast.feature_extraction.calculators.batch import (
     Array,
@@ -48,11 +45,6 @@ def _matches(batch: Batch, r: Array, m: int) -> tuple[Array, Array]:
     tolerances = np.fmin(r * batch.deviation, np.inf)  # a deviation that overflowed may be NaN
     counts = _count_matches(batch.sorted, batch.share(_order), tolerances, m)
     return counts[0, :, :, : batch.length - m + 1], counts[1, :, :, : batch.length - m]
-
-
-@cast(Any, intrinsic)
-def _popcount(context: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, words: builder.ctpop(words[0])
 
 
 @kernel
@@ -112,7 +104,7 @@ def _intersect(prefixes: Array, bounds: Array, words: int, m: int, short: Array,
         shorter = longer = 0
         for u in range(np.uint64(words)):
             both = (prefixes[a + u] ^ prefixes[b + u]) & (prefixes[c + u] ^ prefixes[d + u]) & inner[u]
-            shorter += _popcount(both)
-            longer += _popcount(both & (prefixes[e + u] ^ prefixes[f + u]))
+            shorter += count_bits(both)
+            longer += count_bits(both & (prefixes[e + u] ^ prefixes[f + u]))
         short[i] += shorter
         long[i] += longer

@@ -8,9 +8,13 @@ from itertools import compress, repeat
 import numpy as np
 
 from eruptcast.config.model import ForestSettings
-from eruptcast.forecasting.consensus.members import Member, Sample, make_learner
+from eruptcast.forecasting.consensus.members import Member, Samples, make_learner
 from eruptcast.forecasting.consensus.selection import Ranked, best_features, mann_whitney_z
 from eruptcast.forecasting.folds import Split
+
+MOST_ROWS = 10_000
+"""A fit on more rows learns from this many, chosen at random. Neighbouring windows are nearly the same."""
+_MEMBERS_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +72,16 @@ def fit_forest(
     grown = [] if earlier is None else earlier
     have = len(grown)
     if have < settings.n_classifiers:
-        numbers = range(have, settings.n_classifiers)
-        grown[have : settings.n_classifiers] = _grow(ranked, labels, rows, inner, settings, seed, numbers, hidden)
+        pool = _Pool.of(ranked, labels, rows, inner, seed)
+        for first in range(have, settings.n_classifiers, _MEMBERS_AT_ONCE):
+            numbers = range(first, min(first + _MEMBERS_AT_ONCE, settings.n_classifiers))
+            grown[first : numbers.stop] = _grow(ranked, pool, inner, settings, seed, numbers, hidden)
     grown = grown[: settings.n_classifiers]
 
     out_of_fold = np.full(len(labels), np.nan)
     if inner:
         held_out = np.concatenate([held for _, held in inner])
-        votes = np.zeros(len(held_out))
+        votes = np.zeros(len(held_out), np.uint16)
         for one in grown:
             votes += np.unpackbits(one.held_out_votes, count=len(held_out))
         out_of_fold[held_out] = votes / len(grown)
@@ -86,35 +92,75 @@ def fit_forest(
     forest = Forest(
         columns=tuple(columns[feature] for feature in used),
         members=tuple(one.member.renumbered(position) for one in grown),
-        selected=dict(Counter(columns[feature] for one in grown for feature in one.kept).most_common()),
+        selected=dict(Counter(columns[feature] for one in grown for feature in one.kept.tolist()).most_common()),
     )
     return forest, out_of_fold
 
 
+@dataclass(frozen=True, eq=False)
+class _Pool:
+    """The rows that a fit learns from and chooses its candidates on, numbered as in its own ``ranked``."""
+
+    ranked: Ranked
+    labels: np.ndarray
+    parts: list[np.ndarray]
+    """The rows of the whole fit, and then each inner split's training rows."""
+    held: list[np.ndarray]
+
+    @classmethod
+    def of(cls, ranked: Ranked, labels: np.ndarray, rows: np.ndarray, inner: Sequence[Split], seed: int) -> "_Pool":
+        parts, held = [rows, *(train for train, _ in inner)], [held for _, held in inner]
+        if len(rows) > MOST_ROWS:
+            turn = np.random.default_rng(seed).permutation(len(labels[: rows.max() + 1]))
+            rows = _thinned(rows, labels, turn, MOST_ROWS)
+            # A split that would lose a class keeps a few rows of it.
+            for part in [*parts[1:], *held]:
+                lost = part[~np.isin(labels[part], labels[np.intersect1d(part, rows)])]
+                rows = np.union1d(rows, _thinned(lost, labels, turn, MOST_ROWS // 100))
+            parts, held = ([part[np.isin(part, rows)] for part in group] for group in (parts, held))
+        if ranked.is_long:
+            kept = np.unique(np.concatenate([*parts, *held]))
+            ranked, labels = ranked.take(kept), labels[kept]
+            parts, held = ([kept.searchsorted(part) for part in group] for group in (parts, held))
+        return cls(ranked, labels, parts, held)
+
+
+def _thinned(rows: np.ndarray, labels: np.ndarray, turn: np.ndarray, count: int) -> np.ndarray:
+    """The ``count`` rows whose turn comes first. A tenth are pre-eruptive, unless one class has too few."""
+    rows = rows[np.argsort(turn[rows])]
+    positives, quiet = rows[labels[rows] == 1], rows[labels[rows] == 0]
+    positives = positives[: max(count // 10, count - len(quiet))]
+    return np.sort(np.concatenate([positives, quiet[: count - len(positives)]]))
+
+
 def _grow(
     ranked: Ranked,
-    labels: np.ndarray,
-    rows: np.ndarray,
+    pool: _Pool,
     inner: Sequence[Split],
     settings: ForestSettings,
     seed: int,
     numbers: range,
     hidden: Sequence[np.ndarray],
 ) -> list[FittedMember]:
-    learner = make_learner(settings)
-    parts = [rows, *(train for train, _ in inner)]
-    samples = [_draw(ranked, labels, part, settings, (seed, k), numbers, hidden[k]) for k, part in enumerate(parts)]
-    gains = [_balanced_gain(labels[held]) for _, held in inner]
-    grown = []
-    for whole, *partial in zip(*samples, strict=True):
-        votes = [learner.try_all(ranked, sample, held) for sample, (_, held) in zip(partial, inner, strict=True)]
-        scores = np.array([vote @ gain for vote, gain in zip(votes, gains, strict=True)])
-        total = scores.sum(axis=0)
+    learner, each = make_learner(settings), np.arange(len(numbers))
+    whole, *partial = (
+        _draw(pool.ranked, pool.labels, part, settings, (seed, k), numbers, hidden[k])
+        for k, part in enumerate(pool.parts)
+    )
+    votes = [learner.try_all(pool.ranked, samples, held) for samples, held in zip(partial, pool.held, strict=True)]
+    scores = [_balanced_gain(vote, pool.labels[held]) for vote, held in zip(votes, pool.held, strict=True)]
+    total = sum(scores, np.zeros((len(numbers), 1), np.int64))
+    held_out = [np.empty((len(numbers), 0), bool)]
+    for samples, vote, own, (_, held) in zip(partial, votes, scores, inner, strict=True):
         # A split's votes come from the candidate that the other splits prefer: its own labels must not choose.
-        held_out = [vote[np.argmax(total - own)] for vote, own in zip(votes, scores, strict=True)]
-        member = learner.fit(ranked, whole, int(np.argmax(total)))
-        grown.append(FittedMember(member, whole.features, np.packbits(np.concatenate([np.empty(0, bool), *held_out]))))
-    return grown
+        preferred = np.argmax(total - own, axis=1)
+        if vote.shape[2] == len(held):
+            held_out.append(vote[each, preferred])
+        else:  # the rows that the pool left out need votes too
+            span, members = slice(held.min(), held.max() + 1), learner.fit(pool.ranked, samples, preferred)
+            held_out.append(np.array([member.votes(ranked.values, span) for member in members])[:, held - span.start])
+    members = learner.fit(pool.ranked, whole, np.argmax(total, axis=1))
+    return list(map(FittedMember, members, whole.features, np.packbits(np.hstack(held_out), axis=1)))
 
 
 def _draw(
@@ -125,7 +171,7 @@ def _draw(
     seed: tuple[int, int],
     numbers: range,
     hidden: np.ndarray,
-) -> list[Sample]:
+) -> Samples:
     """Each member's sample: all pre-eruptive rows, some quiet ones, and the features that best tell them apart."""
     positives, quiet = rows[labels[rows] == 1], rows[labels[rows] == 0]
     n_quiet = int(np.clip(round(len(positives) / settings.undersampling), 1, len(quiet)))
@@ -134,15 +180,14 @@ def _draw(
     z = mann_whitney_z(ranked.ranks, positives, quiet, drawn)
     z[:, hidden] = -1
     kept = best_features(z, min(settings.n_features, z.shape[1] - len(hidden)))
-    sample_labels = np.repeat(np.array([1, 0], np.int32), [len(positives), n_quiet])
-    return [
-        Sample(np.concatenate([positives, quiet[picks]]), sample_labels, features, int(rng.integers(2**31)))
-        for picks, features, rng in zip(drawn, kept, generators, strict=True)
-    ]
+    picked = np.hstack([np.tile(positives, (len(drawn), 1)), quiet[drawn]])
+    return Samples(picked, len(positives), kept, np.array([rng.integers(2**31) for rng in generators]))
 
 
-def _balanced_gain(labels: np.ndarray) -> np.ndarray:
-    """What a "pre-eruptive" vote on each row adds to the balanced accuracy, in integers so that ties are exact."""
+def _balanced_gain(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """What votes, along the last axis, add to the balanced accuracy: in integers, so that ties are exact."""
     n_positive = int(labels.sum())
-    n_quiet = len(labels) - n_positive
-    return np.where(labels == 1, 2**40 // max(n_positive, 1), -(2**40 // max(n_quiet, 1)))
+    hits, alarms = (
+        np.bitwise_count(np.packbits(part, axis=-1)).sum(-1, np.int64) for part in (votes & (labels == 1), votes)
+    )
+    return hits * (2**40 // max(n_positive, 1)) - (alarms - hits) * (2**40 // max(len(labels) - n_positive, 1))

@@ -11,134 +11,109 @@ import math
 
 import numpy as np
 
+from eruptcast.bits import lowest_bit
 from eruptcast.compiled import kernel
+from eruptcast.forecasting.consensus.splitting import best_cut, sort_sample
 
 LEAF = -1
-_TIED = 2
+_ONE = np.uint64(1)
+_ROWS_AT_ONCE = 2048
 
 
 @kernel
-def sort_sample(ranks: np.ndarray, features: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """For each feature, the sample in rising order: its position in ``rows``, its rank, and its label if untied."""
-    ordered = np.empty((len(features), len(rows), 3), np.int32)
-    ends = np.empty(ranks.shape[1] + 1, np.int32)
-    for f in range(len(features)):
-        rank, out = ranks[features[f]], ordered[f]
-        for r in range(len(ends)):
-            ends[r] = 0
-        for row in rows:
-            ends[rank[row] + 1] += 1
-        for r in range(1, len(ends)):
-            ends[r] += ends[r - 1]
-        for i in range(len(rows)):
-            r = rank[rows[i]]
-            out[ends[r], 0], out[ends[r], 1], out[ends[r], 2] = i, r, labels[i]
-            ends[r] += 1
-        for i in range(1, len(rows)):
-            if out[i, 1] == out[i - 1, 1]:
-                out[i, 2] = out[i - 1, 2] = _TIED
-    return ordered
-
-
-@kernel
-def _impurity(quiet: float, positive: float, entropy: bool) -> float:
-    """A node's impurity times its weight."""
-    if quiet == 0 or positive == 0:
-        return 0.0
-    if entropy:
-        share = positive / (quiet + positive)
-        return -positive * math.log(share) - quiet * math.log(1 - share)
-    return quiet * positive / (quiet + positive)
-
-
-@kernel
-def _best_split(
-    ordered: np.ndarray, labels: np.ndarray, n_positive: int, weight: float, entropy: bool
-) -> tuple[float, int]:
-    """The lowest impurity of a cut in one node's sorted rows, and how many rows lie left of it."""
-    best, cut, left, n = np.inf, 0, 0, len(ordered)
-    for i in range(1, n):
-        left += labels[ordered[i - 1, 0]]
-        kind = ordered[i, 2]
-        # The best cut never lies between two rows of one class (Fayyad and Irani 1992).
-        if (kind != ordered[i - 1, 2] or kind == _TIED) and ordered[i, 1] != ordered[i - 1, 1]:
-            right = n_positive - left
-            impurity = _impurity(i - left, left * weight, entropy) + _impurity(n - i - right, right * weight, entropy)
-            if impurity < best:
-                best, cut = impurity, i
-    return best, cut
-
-
-@kernel
-def grow_tree(
+def grow_trees(
     values: np.ndarray,
-    features: np.ndarray,
+    ranks: np.ndarray,
     rows: np.ndarray,
-    labels: np.ndarray,
-    sample: np.ndarray,
-    depth: int,
-    entropy: bool,
-    n_tried: int,
-    seed: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each node's feature, threshold and vote. A node tries ``n_tried`` features, or more until one can split."""
-    np.random.seed(seed)  # noqa: NPY002 - Numba keeps this state per thread
-    size, k = 2 ** (depth + 1) - 1, len(features)
-    split_on, threshold, vote = np.full(size, LEAF, np.int32), np.zeros(size), np.zeros(size, np.bool_)
-    start, stop = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    stop[0] = len(rows)
-    ordered, spare = sample.copy(), np.empty((len(rows), 3), np.int32)
-    goes_right, shuffled = np.zeros(len(rows), np.bool_), np.arange(k)
-    all_positive = 0
-    for label in labels:
-        all_positive += label
-    all_quiet = len(rows) - all_positive
-    for node in range(size):
-        a, b = start[node], stop[node]
-        n_positive = 0
-        for i in range(a, b):
-            n_positive += labels[ordered[0, i, 0]]
-        vote[node] = n_positive * all_quiet > (b - a - n_positive) * all_positive
-        if 2 * node + 2 >= size or n_positive == 0 or n_positive == b - a:
-            continue
-        best, best_f, best_cut = np.inf, -1, 0
-        for j in range(k):
-            if j >= n_tried and best_f >= 0:
-                break
-            other = np.random.randint(j, k)  # noqa: NPY002
-            shuffled[j], shuffled[other] = shuffled[other], shuffled[j]
-            impurity, cut = _best_split(
-                ordered[shuffled[j], a:b], labels, n_positive, all_quiet / all_positive, entropy
-            )
-            if impurity < best:
-                best, best_f, best_cut = impurity, shuffled[j], a + cut
-        if best_f < 0:
-            continue
-        column = values[features[best_f]]
-        low, high = column[rows[ordered[best_f, best_cut - 1, 0]]], column[rows[ordered[best_f, best_cut, 0]]]
-        split_on[node] = features[best_f]
-        threshold[node] = ((low if low > -1e39 else -1e39) + min(high, 1e39)) / 2
-        start[2 * node + 1], stop[2 * node + 1] = a, best_cut
-        start[2 * node + 2], stop[2 * node + 2] = best_cut, b
-        for i in range(a, b):
-            goes_right[ordered[best_f, i, 0]] = i >= best_cut
-        for f in range(k if 4 * node + 4 < size else 1):  # leaves only need counting, in one order
-            _partition(ordered[f, a:b], goes_right, spare)
-    return split_on, threshold, vote
+    n_positive: int,
+    features: np.ndarray,
+    seeds: np.ndarray,
+    kinds: np.ndarray,
+    trees: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    """Fill in ``trees``, which start as leaves: by member, kind and node, the feature, threshold and vote.
+
+    ``rows``, ``features``, ``seeds`` and ``kinds`` have an entry for each member. A kind is three numbers: 1 for
+    entropy or 0 for Gini, how many features a node tries (or more, until one can split), and the depth.
+    """
+    split_on, threshold, vote = trees
+    n, k, size = rows.shape[1], features.shape[1], vote.shape[2]
+    n_quiet, words = n - n_positive, (n + 63) >> 6
+    weight = n_quiet / n_positive
+    logs = np.empty(2 * n + 3)
+    for i in range(len(logs)):
+        logs[i] = math.log(max(i, 1) if i < len(logs) - 1 else weight)
+    nodes = np.empty((min(size // 4, n) + 2, k, words), np.uint64)
+    quiet, positives, slots = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size, np.int64)
+    shuffled = np.empty(k, np.int64)
+    for member in range(len(rows)):
+        order, place, keys, positive = sort_sample(ranks, features[member], rows[member], n_positive)
+        for kind in range(kinds.shape[1]):
+            entropy, n_tried, depth = kinds[member, kind, 0] == 1, kinds[member, kind, 1], kinds[member, kind, 2]
+            np.random.seed(seeds[member])  # noqa: NPY002 - Numba keeps this state per thread
+            for node in range(size):
+                quiet[node] = positives[node] = 0
+            quiet[0], positives[0], slots[0], free = n_quiet, n_positive, 0, 1
+            for f in range(k):
+                shuffled[f] = f
+                for w in range(words):
+                    nodes[0, f, w] = ~np.uint64(0) >> np.uint64(max(0, 64 * (w + 1) - n))
+            for node in range((2 << depth) - 1):
+                counts, slot = (quiet[node], positives[node]), slots[node]
+                vote[member, kind, node] = counts[1] * n_quiet > counts[0] * n_positive
+                if node >= (1 << depth) - 1 or counts[0] == 0 or counts[1] == 0:
+                    continue
+                best, f = (np.inf, 0, 0, 0, 0), -1
+                for j in range(k):
+                    if j >= n_tried and f >= 0:
+                        break
+                    other = np.random.randint(j, k)  # noqa: NPY002
+                    shuffled[j], shuffled[other] = shuffled[other], shuffled[j]
+                    if best[0] > 0:
+                        cut = best_cut(nodes, slot, shuffled[j], keys, positive, counts, weight, entropy, logs, best[0])
+                        if cut[0] < best[0]:
+                            best, f = cut, shuffled[j]
+                if f < 0:
+                    continue
+                _, before, after, left_q, left_p = best
+                column = split_on[member, kind, node] = features[member, f]
+                low, high = (
+                    values[column, rows[member, order[f, before]]],
+                    values[column, rows[member, order[f, after]]],
+                )
+                threshold[member, kind, node] = ((low if low > -1e39 else -1e39) + min(high, 1e39)) / 2
+                left, right = 2 * node + 1, 2 * node + 2
+                quiet[left], quiet[right] = left_q, counts[0] - left_q
+                positives[left], positives[right] = left_p, counts[1] - left_p
+                if left < (1 << depth) - 1:  # the children may be split in turn
+                    move_left = 2 * (left_q + left_p) < counts[0] + counts[1]
+                    slots[left], slots[right] = (free, slot) if move_left else (slot, free)
+                    start, stop = (0, after) if move_left else (after, n)
+                    _move_rows(nodes[slot], nodes[free], f, start, stop, order, place)
+                    free += 1
 
 
 @kernel
-def _partition(ordered: np.ndarray, goes_right: np.ndarray, spare: np.ndarray) -> None:
-    n_left = n_right = 0
-    for i in range(len(ordered)):
-        position, rank, kind = ordered[i, 0], ordered[i, 1], ordered[i, 2]
-        ordered[n_left, 0], ordered[n_left, 1], ordered[n_left, 2] = position, rank, kind
-        spare[n_right, 0], spare[n_right, 1], spare[n_right, 2] = position, rank, kind
-        n_right += goes_right[position]
-        n_left += 1 - goes_right[position]
-    for i in range(n_right):
-        for part in range(3):
-            ordered[n_left + i, part] = spare[i, part]
+def _move_rows(
+    parent: np.ndarray, child: np.ndarray, cut: int, start: int, stop: int, order: np.ndarray, place: np.ndarray
+) -> None:
+    """Move the parent's rows that lie from ``start`` to ``stop`` in the order of feature ``cut`` to the child."""
+    k, words = parent.shape
+    for f in range(k):
+        for w in range(words):
+            child[f, w] = 0
+    for w in range(start >> 6, (stop + 63) >> 6):
+        word = parent[cut, w] & ~np.uint64(0) << np.uint64(max(0, start - 64 * w))
+        word &= ~np.uint64(0) >> np.uint64(max(0, 64 * (w + 1) - stop))
+        while word:
+            row = order[cut, np.uint64(64 * w + lowest_bit(word))]
+            word &= word - _ONE
+            for f in range(k):
+                at = np.uint64(place[row, f])
+                child[f, at >> np.uint64(6)] |= _ONE << (at & np.uint64(63))
+    for f in range(k):
+        for w in range(words):
+            parent[f, w] ^= child[f, w]
 
 
 @kernel
@@ -148,15 +123,33 @@ def tree_votes(
     vote: np.ndarray,
     depths: np.ndarray,
     values: np.ndarray,
-    rows: np.ndarray,
+    start: int,
+    stop: int,
 ) -> np.ndarray:
-    """A tree's vote on each row, when it is cut off at each of the rising ``depths``."""
-    votes = np.empty((len(depths), len(rows)), np.bool_)
-    for i in range(len(rows)):
-        node = level = 0
-        for d in range(len(depths)):
-            while level < depths[d] and split_on[node] != LEAF:
-                node = 2 * node + 1 + (values[split_on[node], rows[i]] > threshold[node])
-                level += 1
-            votes[d, i] = vote[node]
+    """By tree, depth and row from ``start`` to ``stop``: the vote when the tree is cut off at the rising ``depths``."""
+    votes = np.empty((len(vote), len(depths), stop - start), np.bool_)
+    reached = np.empty(_ROWS_AT_ONCE, np.int32)  # twice a row's node, plus that node's vote
+    for first in range(start, stop, _ROWS_AT_ONCE):
+        count = min(_ROWS_AT_ONCE, stop - first)
+        for tree in range(len(vote)):
+            for i in range(count):
+                reached[i] = vote[tree, 0]
+            done = 0
+            for d in range(len(depths)):
+                # Every row visits every node, since whole vectors of rows cost less than one row's path does.
+                for node in range(done, min((1 << depths[d]) - 1, vote.shape[1] // 2)):
+                    if split_on[tree, node] == LEAF:
+                        continue
+                    column, bar = values[split_on[tree, node]][first:], np.float32(threshold[tree, node])
+                    if bar > threshold[tree, node]:
+                        bar = np.nextafter(bar, np.float32(-np.inf))
+                    here = np.int32(2 * node + vote[tree, node])
+                    left = np.int32(4 * node + 2 + vote[tree, 2 * node + 1])
+                    right = np.int32(4 * node + 4 + vote[tree, 2 * node + 2])
+                    for i in range(count):
+                        child, now = right if column[i] > bar else left, reached[i]
+                        reached[i] = child if now == here else now
+                done, out = (1 << depths[d]) - 1, votes[tree, d][first - start :]
+                for i in range(count):
+                    out[i] = reached[i] & 1
     return votes
