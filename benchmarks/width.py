@@ -96,7 +96,9 @@ def measure(shape: str, seed: int, studies: bool) -> dict[str, str]:
         "Python: backtest": testing,
         "Python: fit": seconds(partial(clone(model).fit, streams, onsets)),
         "Python: compare": seconds(partial(eruptcast.compare, tested, renewal)),
-        "Python: score": seconds(partial(eruptcast.score, forecast, streams=streams, eruptions=onsets, horizon=horizon)),
+        "Python: score": seconds(
+            partial(eruptcast.score, forecast, streams=streams, eruptions=onsets, horizon=horizon)
+        ),
     }
     cells |= {name: f"{spent:.1f} s" for name, spent in slow.items()}
     flagged = recent.assign(eruption=recent.index.isin(onsets.floor(recent.index[1] - recent.index[0])).astype(int))

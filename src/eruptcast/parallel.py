@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Literal, TypeVar
 
 import joblib
@@ -87,11 +88,20 @@ def task_slots(n_jobs: int) -> int:
 def start_task(task: Callable[[], Outcome]) -> Future[Outcome]:
     """Start one task, here or on the cluster, for work whose next task depends on earlier outcomes."""
     cluster = _CLUSTER.get()
+    return _in_thread(partial(cluster.call, task) if cluster else task)
+
+
+def in_background(task: Callable[[], Outcome]) -> Future[Outcome]:
+    """Run a task in a thread of this process, with the caller's cluster and progress bars."""
+    return _in_thread(partial(copy_context().run, task))
+
+
+def _in_thread(task: Callable[[], Outcome]) -> Future[Outcome]:
     future: Future[Outcome] = Future()
 
     def work() -> None:
         try:
-            future.set_result(cluster.call(task) if cluster else task())
+            future.set_result(task())
         except BaseException as error:  # noqa: BLE001 - raised again by the future
             future.set_exception(error)
 
