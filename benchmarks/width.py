@@ -91,14 +91,12 @@ def measure(shape: str, seed: int, studies: bool) -> dict[str, str]:
     recent = streams[streams.index >= model.history_start(onsets, streams.index[-1] - model.needed_data)]
     tested, testing, _ = timed(partial(eruptcast.backtest, clone(model), streams, onsets))
     renewal = eruptcast.backtest(clone(model).set_params(model="renewal"), streams, onsets)
-    forecast, horizon = tested.forecast[["time", "probability"]], model.scales.horizon
+    forecast, site = tested.forecast[["time", "probability"]], {"streams": streams, "eruptions": onsets}
     slow = {
         "Python: backtest": testing,
         "Python: fit": seconds(partial(clone(model).fit, streams, onsets)),
         "Python: compare": seconds(partial(eruptcast.compare, tested, renewal)),
-        "Python: score": seconds(
-            partial(eruptcast.score, forecast, streams=streams, eruptions=onsets, horizon=horizon)
-        ),
+        "Python: score": seconds(partial(eruptcast.score, forecast, **site, horizon=model.scales.horizon)),
     }
     cells |= {name: f"{spent:.1f} s" for name, spent in slow.items()}
     flagged = recent.assign(eruption=recent.index.isin(onsets.floor(recent.index[1] - recent.index[0])).astype(int))

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 from eruptcast.config.base import Settings
 from eruptcast.config.model import ForestSettings
 from eruptcast.feature_extraction.cycle import BACKGROUND_HORIZONS, CYCLES_READ
-from eruptcast.forecasting.consensus.voter import Voter, fit_voter
+from eruptcast.forecasting.consensus.voter import READS_FEATURES, Voter, fit_voter
 from eruptcast.forecasting.expert import Driver, Expert
 from eruptcast.forecasting.folds import Split, age_in_cycles, inner_splits
 from eruptcast.forecasting.inputs import Inputs
@@ -117,6 +117,11 @@ class Stack(Expert):
             lookback=self.voter_.lookback if self.voter_ else timedelta(0),
             background=self.horizon_ * (BACKGROUND_HORIZONS if "level" in earned else "accumulation" in earned),
         )
+
+    @property
+    def required(self) -> Needs:
+        """It learns from the rows that `Consensus` does, so that a mixture grows one forest for both."""
+        return self.needs if hasattr(self, "weights_") else READS_FEATURES
 
     @property
     def voters(self) -> list[Voter]:
