@@ -76,7 +76,7 @@ def test_a_verdict_reads_a_bounded_past_and_no_future(start, gain, ramp, end):
     values[start:] *= gain ** (np.arange(ROWS - start) / ramp).clip(max=1)
     whole = judge(values)[1]
     assert judge(values[:end], given_from=end - reach_rows(WINDOW))[1][-1] == whole[end - 1]
-    assert reach_rows(WINDOW) < 20 * WINDOW
+    assert reach_rows(WINDOW) < 21 * WINDOW
 
 
 def test_the_unrest_before_st_helens_erupted_is_not_taken_for_a_gain(data):

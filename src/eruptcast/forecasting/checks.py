@@ -66,13 +66,16 @@ class Checks(Settings):
         """The repose beyond which the catalogue is doubted."""
         return self.repose_limit_hours or np.inf
 
-    def unlisted_eruptions(self, history: History, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def unlisted_eruptions(
+        self, history: History, rows: np.ndarray, believed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Whether the streams show an eruption that the catalogue should list by now, and whether it is long overdue.
 
-        ``rows`` are consecutive, and the verdicts hold from the first onset among them.
+        ``rows`` are consecutive, and the verdicts hold from the first onset among them. ``believed`` says, for each
+        row and stream, whether to heed its marks: a change of gain can look like an eruption too.
         """
         times, cycles = history.times[rows], history.cycles
-        over = _last_eruption_end(history, rows)
+        over = np.r_[ALWAYS, cycles.ends][history.cycle[rows]]
         is_new = np.diff(history.cycle[rows], prepend=-1) != 0
         cycle_start = np.maximum.accumulate(np.where(is_new, np.arange(len(rows)), 0))
         unlisted, for_long = np.zeros((2, len(rows)), bool)
@@ -80,8 +83,9 @@ class Checks(Settings):
             settling = round(signature.settling_hours * NANOSECONDS_PER_HOUR)
             shown = (_marks(history)[signature.mark][rows] > signature.threshold) & (times > over + settling)
             count = np.r_[0, np.cumsum(shown)]
+            heeded = believed[:, history.streams.index(signature.stream)]
             for found, wait in ((unlisted, cycles.delay), (for_long, cycles.delay + settling)):
-                found |= count[np.searchsorted(times, times - wait, side="right")] > count[cycle_start]
+                found |= heeded & (count[np.searchsorted(times, times - wait, side="right")] > count[cycle_start])
         return unlisted & (over > ALWAYS), for_long & (over > ALWAYS)
 
 
@@ -107,10 +111,6 @@ def _fit_signatures(history: History, rows: np.ndarray, usual_repose_hours: floa
         for stream in history.streams
     )
     return [signature for signature in found if signature]
-
-
-def _last_eruption_end(history: History, rows: np.ndarray) -> np.ndarray:
-    return np.asarray(np.r_[ALWAYS, history.cycles.ends][history.cycle[rows]])
 
 
 def _marks(history: History) -> dict[Mark, np.ndarray]:

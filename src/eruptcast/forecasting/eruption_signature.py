@@ -18,7 +18,7 @@ _LEAST_SHARE = 0.7
 _FALSE_SHARE = 0.02
 """Of the training cycles, in which a mark may show with no onset: a catalogue can miss a few."""
 _OVERDUE_CHANCE = 1e-4
-_OVERDUE_FACTORS = (2.0, 30.0)
+_LEAST_FACTOR, _MOST_FACTOR, _MOST_IF_IRREGULAR = 2.0, 6.0, 30.0
 
 
 class EruptionSignature(Settings):
@@ -67,15 +67,15 @@ class EruptionSignature(Settings):
             loudest = quiet[-1 - int(_FALSE_SHARE * len(quiet))]
             scatter, gap = loudest - np.median(quiet), np.median(eruptions) - loudest
             # Later cycles will now and then be louder than any so far, so the threshold keeps a distance.
-            threshold = loudest + max(scatter, gap / 3)
+            threshold = loudest + max(scatter, gap / 2)
             share = float((eruptions > threshold).mean())
             if share >= _LEAST_SHARE and gap > 0:
                 shown = np.where(sizes[after] > threshold, hours[after], np.nan)
                 lag_steps = np.nanmedian(np.fmin.reduceat(shown, starts[0])) // step_hours
                 settling = min(settled, 2 * (np.nanmax(shown) + step_hours))
                 fields = {"threshold": threshold, "settling_hours": settling, "share": share}
-                found.append(((lag_steps, scatter / gap), cls(stream=stream, width=width, kind=kind, **fields)))
-        # Of those that are about as reliable as the best: the first to show, and then the clearest.
+                found.append(((lag_steps, -width, scatter / gap), cls(stream=stream, width=width, kind=kind, **fields)))
+        # Of those that are about as reliable as the best: the first to show; then the widest, which no spike mimics.
         best = max((item.share for _, item in found), default=1.0)
         return next((item for _, item in sorted(found, key=itemgetter(0)) if item.share >= best - 0.05), None)
 
@@ -83,8 +83,8 @@ class EruptionSignature(Settings):
 def overdue_limit(reposes: np.ndarray) -> float | None:
     """The repose beyond which a missing onset is the likelier cause, in the same unit. None if none is known.
 
-    It is what a log-Student fit passes once in 10,000 cycles, kept to between 2 and 30 times the longest: soon at a
-    regular geyser, and hardly ever at a volcano whose eruptions cluster.
+    It is what a log-Student fit passes once in 10,000 cycles, kept to between 2 and 6 times the longest; or 30 times,
+    where reposes vary by over a factor of e. That is soon at a regular geyser, and hardly ever at a clustered volcano.
     """
     logs = np.log(reposes[reposes > 0])
     if not len(logs):
@@ -92,4 +92,5 @@ def overdue_limit(reposes: np.ndarray) -> float | None:
     count, limit = len(logs), np.inf
     if count > 1:
         limit = logs.mean() - stdtrit(count - 1, _OVERDUE_CHANCE) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
-    return float(np.exp(np.clip(limit, *(logs.max() + np.log(_OVERDUE_FACTORS)))))
+    most = _MOST_IF_IRREGULAR if logs.std() > 1 else _MOST_FACTOR
+    return float(np.exp(np.clip(limit, *(logs.max() + np.log([_LEAST_FACTOR, most])))))

@@ -8,16 +8,13 @@ from eruptcast.feature_extraction.cycle import level_span
 from eruptcast.forecasting.checks import Checks
 from eruptcast.forecasting.cycles import ALWAYS, Cycles, span
 from eruptcast.forecasting.faults import NO_FORECAST, WORST_TOLERATED, Fault, reason_of, status_of
-from eruptcast.forecasting.gaps import gaps_in_cycle, gaps_in_window
+from eruptcast.forecasting.findings import CYCLES_MARKED, Findings, apply_checks
 from eruptcast.forecasting.history import History
 from eruptcast.forecasting.needs import Needs
 from eruptcast.forecasting.table import DEGRADED, ERUPTING, OK, REASONS, UNOBSERVED
-from eruptcast.forecasting.training_range import TrainingRange
 
 CYCLES_SPOILT = 2
 """An expert that compares cycles sits out for a cycle in which a stream had other units, and for the next."""
-CYCLES_MARKED = 4
-"""For how many cycles, its own included, a fault that is over keeps forecasts `degraded`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,32 +23,17 @@ class Faults:
 
     history: History
     rows: np.ndarray
-    streams: np.ndarray
-    """A `Fault` for each row and stream."""
-    catalogue: np.ndarray
-    """A `Fault` for each row, which leaves the time since the last onset unknown."""
-    last_unsound: np.ndarray
-    """For each row and stream, the last time at which it was stuck or out of range; `ALWAYS` if not lately."""
-    last_foreign: np.ndarray
-    """Likewise for other units, which alone put levels so far out that no later cycle can be compared with them."""
-    last_doubted: np.ndarray
-    """For each row, the last time at which the streams had long shown an unlisted eruption."""
-    last_overdue: np.ndarray
-    """For each row, the start of the last finished repose that was too long to believe."""
-    gap_in_cycle: np.ndarray
-    """For each row and stream."""
-    facts: dict[str, np.ndarray]
-    """Where the last eruption lacks a column that the model reads."""
+    found: Findings
     margin: int
     """Nanoseconds before the window that scaling reads. A fit does without them at the start of its record."""
 
     def allow(self, needs: Needs) -> np.ndarray:
         """Whether an expert with these needs has enough to forecast each row."""
-        return ~np.any([fault > WORST_TOLERATED for _, fault in self._found(needs, 0)], axis=0)
+        return ~np.any([fault > WORST_TOLERATED for _, fault in self._of_inputs(needs, 0)], axis=0)
 
     def describe(self, needs: Needs, has_probability: np.ndarray, lead_in: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Each row's status, and its reason in words. The row also depends on the ``lead_in`` nanoseconds before it."""
-        subjects, faults = zip(*self._found(needs, lead_in), strict=True)
+        subjects, faults = zip(*self._of_inputs(needs, lead_in), strict=True)
         status = np.where(has_probability, OK, NO_FORECAST).astype(object)
         reason = np.where(has_probability, "", "The model gave no probability.").astype(object)
         faulty = np.flatnonzero(np.any(faults, axis=0))
@@ -65,14 +47,16 @@ class Faults:
             status[found_at], reason[found_at] = name, REASONS[name]
         return status, reason
 
-    def _found(self, needs: Needs, lead_in: int) -> list[tuple[str, np.ndarray]]:
+    def _of_inputs(self, needs: Needs, lead_in: int) -> list[tuple[str, np.ndarray]]:
         """Each input that these needs cover, with its fault at each row."""
         found = [("", self._reach(needs, lead_in))]
         if needs.onsets:
-            doubted = self.last_doubted > self._cycles_back(min(needs.level_cycles, CYCLES_MARKED))
-            doubted |= self.last_overdue >= np.maximum(self._cycles_back(min(needs.onsets, CYCLES_MARKED)), ALWAYS + 1)
-            found += [("", np.maximum(self.catalogue, doubted * np.int8(Fault.EARLIER_DOUBT)))]
-            found += [(name, lacks * np.int8(Fault.FACT_MISSING)) for name, lacks in self.facts.items()]
+            doubted = self.found.last_doubted > self._cycles_back(min(needs.level_cycles, CYCLES_MARKED))
+            doubted |= self.found.last_overdue >= np.maximum(
+                self._cycles_back(min(needs.onsets, CYCLES_MARKED)), ALWAYS + 1
+            )
+            found += [("", np.maximum(self.found.catalogue, doubted * np.int8(Fault.EARLIER_DOUBT)))]
+            found += [(name, lacks * np.int8(Fault.FACT_MISSING)) for name, lacks in self.found.facts.items()]
         if needs.reads_streams:
             now = self.history.times[self.rows]
             spoilt_from = self._cycles_back(min(needs.level_cycles, CYCLES_SPOILT))
@@ -80,13 +64,13 @@ class Faults:
             marked_from = np.minimum(marked_from, now - span(needs.lookback) - lead_in)
             for place, stream in enumerate(self.history.streams):
                 if needs.streams is None or stream in needs.streams:
-                    fault, last = self.streams[:, place], self.last_unsound[:, place]
+                    fault, last = self.found.streams[:, place], self.found.last_unsound[:, place]
                     fault = fault if needs.levels else np.where(fault == Fault.RECENT_GAP, Fault.GAP_IN_WINDOW, fault)
                     earlier = np.select(
                         [
-                            self.last_foreign[:, place] > spoilt_from,
+                            self.found.last_foreign[:, place] > spoilt_from,
                             last > marked_from,
-                            self.gap_in_cycle[:, place] & bool(needs.level_cycles),
+                            self.found.gap_in_cycle[:, place] & bool(needs.level_cycles),
                         ],
                         [Fault.FAULT_IN_CYCLE, Fault.EARLIER_FAULT, Fault.GAP_IN_CYCLE],
                     )
@@ -105,7 +89,7 @@ class Faults:
         times, reach = now - lead_in, np.zeros(len(now), np.int8)
         if needs.onsets and cycles.unlisted_from is not None:
             crosses = cycles.onset_before(times, needs.onsets) < cycles.unlisted_from
-            reach[crosses & (now > cycles.unlisted_from) & (self.catalogue == 0)] = Fault.FEW_CYCLES
+            reach[crosses & (now > cycles.unlisted_from) & (self.found.catalogue == 0)] = Fault.FEW_CYCLES
         if needs.reads_streams and history.streams:
             window = span(history.preparation.reach if needs.features else history.scales.window)
             window += self.margin + span(needs.lookback)
@@ -128,64 +112,10 @@ def earliest_level(cycles: Cycles, times: np.ndarray, needs: Needs) -> np.ndarra
 def find_faults(history: History, rows: np.ndarray, checks: Checks | None) -> Faults:
     """The faults of some rows, in order. With no ``checks``, only what is missing is found."""
     times, cycles = history.times[rows], history.cycles
-    streams, catalogue = np.zeros((len(rows), len(history.streams)), np.int8), np.zeros(len(rows), np.int8)
-    last_unsound = last_foreign = np.broadcast_to(ALWAYS, streams.shape)
-    last_doubted = last_overdue = np.broadcast_to(ALWAYS, len(rows))
-    facts, gap_in_cycle = {}, np.zeros(streams.shape, bool)
+    found = apply_checks(history, rows, checks or Checks())
+    found.streams[np.isnan(history.levels[rows]) & (found.streams <= WORST_TOLERATED)] = Fault.RECENT_GAP
+    found.streams[history.coverage[rows] < history.preparation.min_coverage] = Fault.LOW_COVERAGE
     if cycles.unlisted_from is not None:
         stale = (times > cycles.unlisted_from) & (cycles.onset_before(times, 1) < cycles.unlisted_from)
-        catalogue[stale] = Fault.UNLISTED
-    if checks and len(rows):
-        start = min(cycles.onset_before(times[:1], CYCLES_MARKED)[0], times[0] - span(checks.lookback))
-        start -= span(history.scales.window + history.scales.step)
-        lately = np.arange(np.searchsorted(history.times, start), rows[-1] + 1)
-        places = rows - lately[0]
-        if checks.training_range and history.streams:
-            found = checks.training_range.faults(history, lately)
-            streams = found[places]
-            if isinstance(checks.training_range, TrainingRange):
-                last_unsound, last_foreign = (last[places] for last in _lasting(found, history, lately))
-        catalogue[(history.elapsed_hours[rows] > checks.overdue_hours) & (catalogue == 0)] = Fault.OVERDUE
-        last_overdue = np.r_[ALWAYS, _latest(cycles.reposes > checks.overdue_hours, np.roll(cycles.onsets, 1))]
-        last_overdue = last_overdue[history.cycle[rows]]
-        if checks.signatures:
-            unlisted, for_long = checks.unlisted_eruptions(history, lately)
-            catalogue[unlisted[places]] = Fault.SHOWN
-            last_doubted = _latest(for_long, history.times[lately] - cycles.delay)[places]
-        if checks.whole_streams:
-            whole = np.isin(history.streams, checks.whole_streams)
-            streams[(streams == 0) & whole & gaps_in_window(history)[rows]] = Fault.GAP_IN_WINDOW
-            gap_in_cycle = whole & gaps_in_cycle(history)[rows]
-        facts = {name: np.isnan(cycles.previous(name, times)) & (history.cycle[rows] > 0) for name in checks.facts}
-    streams[np.isnan(history.levels[rows]) & (streams <= WORST_TOLERATED)] = Fault.RECENT_GAP
-    streams[history.coverage[rows] < history.preparation.min_coverage] = Fault.LOW_COVERAGE
-    margin = span(history.scales.interval) if checks else 0
-    return Faults(
-        history,
-        rows,
-        streams,
-        catalogue,
-        last_unsound,
-        last_foreign,
-        last_doubted,
-        last_overdue,
-        gap_in_cycle,
-        facts,
-        margin,
-    )
-
-
-def _lasting(found: np.ndarray, history: History, rows: np.ndarray) -> list[np.ndarray]:
-    """For each row and stream, the last time with a fault that marks later rows; and the last in other units."""
-    times = history.times[rows]
-    # An eruption or a thin window proves no fault, and a brief excursion may well be real.
-    judged = (history.coverage[rows] >= history.preparation.min_coverage) & ~history.cycles.erupting(times)[:, None]
-    outside = found == Fault.OUT_OF_RANGE
-    outside &= outside[np.searchsorted(times, times - span(history.scales.window), side="right").clip(1) - 1]
-    foreign = found == Fault.OTHER_UNITS
-    return [_latest(flags & judged, times[:, None]) for flags in (outside | foreign | (found == Fault.STUCK), foreign)]
-
-
-def _latest(flags: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Down the rows, the last time at which the flag was set; `ALWAYS` before the first."""
-    return np.maximum.accumulate(np.where(flags, times, ALWAYS), axis=0)
+        found.catalogue[stale & (found.catalogue < Fault.UNLISTED)] = Fault.UNLISTED
+    return Faults(history, rows, found, span(history.scales.interval) if checks else 0)

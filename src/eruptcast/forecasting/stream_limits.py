@@ -135,8 +135,8 @@ class StreamLimits(Settings):
 
 
 def reach_rows(window: int) -> int:
-    """How many rows before its issue time the verdict on a gain reads."""
-    return (UNREST_WINDOWS + 2) * window + 2 * sustained_rows(window) + 1
+    """How many rows before its issue time the verdict on a gain reads, with a window to tell that it lasts."""
+    return (UNREST_WINDOWS + 3) * window + 2 * sustained_rows(window) + 1
 
 
 def _latest(flags: np.ndarray, times: np.ndarray) -> np.ndarray:
