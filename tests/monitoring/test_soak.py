@@ -3,6 +3,7 @@
 The monitor runs in a process of its own, on a made-up clock. Each fault has a stretch of passes, in a seeded order.
 """
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -10,8 +11,8 @@ import signal
 import socket
 import time
 from contextlib import ExitStack
-from itertools import count
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -21,17 +22,16 @@ from eruptcast.monitoring import deployed, monitor
 from eruptcast.monitoring.forecast_log import ForecastLog
 from eruptcast.monitoring.loop import announce_stop, guarded_pass, open_monitor
 from eruptcast.monitoring.outbox import Outbox
-from eruptcast.schema import compose_config
 from tests.support.live import (
     DAY,
     HOUR,
     ISO,
-    LIVE,
     OUTPUT,
     ROW,
     START,
     STEP,
     add_version,
+    live_config,
     other_model,
     put,
     recorded,
@@ -56,17 +56,21 @@ KILL_POINTS = {
 }
 
 
-def serve(pipe, folder, environment, overrides):
-    """A monitor that makes a pass at each time that it is sent."""
+def serve(pipe, folder):
+    """Make a pass at each time that is sent. A change of setup closes the monitor, and opens another."""
     os.chdir(folder)
-    os.environ.update(environment)
-    if "MLFLOW_TRACKING_URI" in environment:
-        deployed.STORE_WAIT_S = 0.1
-    now, order = pipe.recv()
+    gc.freeze()  # as the command does, to spare searching the libraries for garbage
+    now, setup, patience = None, None, deployed.STORE_WAIT_S
     time.time = lambda: now.timestamp()
-    with open_monitor(compose_config(overrides), "geyser", lambda: now) as running:
-        for number in count():
-            now, order = pipe.recv() if number else (now, order)
+    with ExitStack() as stack:
+        while True:
+            now, order, wanted = pipe.recv()
+            if wanted != setup:
+                stack.close()
+                environment, overrides, _ = setup = wanted
+                stack.enter_context(patch.dict(os.environ, environment))
+                deployed.STORE_WAIT_S = 0.1 if "MLFLOW_TRACKING_URI" in environment else 10 * patience
+                running = stack.enter_context(open_monitor(live_config(*overrides), "geyser", lambda: now))  # noqa: B023
             if order in KILL_POINTS:
                 arm(order)
             resource.setrlimit(resource.RLIMIT_FSIZE, (0 if order == "full disk" else -1, -1))
@@ -88,18 +92,17 @@ def arm(point):
 
 class Process:
     def __init__(self):
-        self.context, self.child, self.setup = multiprocessing.get_context("forkserver"), None, None
+        self.context, self.child, self.n_restarts = multiprocessing.get_context("forkserver"), None, 0
         self.context.set_forkserver_preload([__name__, "apprise", "scipy.stats"])
 
     def make_pass(self, now, order, environment, overrides):
         """The notes of the pass, or None if it was killed."""
-        if not self.child or self.setup != (environment, overrides):
-            self.kill()
-            (self.pipe, theirs), self.setup = self.context.Pipe(), (environment, overrides)
-            self.child = self.context.Process(target=serve, args=(theirs, Path.cwd(), *self.setup))
+        if not self.child:
+            self.pipe, theirs = self.context.Pipe()
+            self.child = self.context.Process(target=serve, args=(theirs, Path.cwd()))
             self.child.start()
             theirs.close()
-        self.pipe.send((now, order))
+        self.pipe.send((now, order, (environment, overrides, self.n_restarts)))
         assert self.pipe.poll(300), "the pass hangs"
         try:
             return self.pipe.recv()
@@ -188,7 +191,7 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
         for number, (now, fault, place) in enumerate(schedule(truth.onsets)):
             first, order, doubt, noted, n_told = place == 0, None, None, None, len(told)
             environment = {name: os.environ[name] for name in ("ERUPTCAST_NOTIFY", "ERUPTCAST_CACHE")}
-            overrides = [*LIVE, f"monitor.every={EVERY // HOUR}h"]
+            overrides = [f"monitor.every={EVERY // HOUR}h"]
 
             if fault == "dead logger" or (fault == "torn line" and first):
                 lost = streams[end : now - ROW].index[: None if fault == "dead logger" else 1]
@@ -196,7 +199,7 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                 lines |= dict.fromkeys(lost, "" if fault == "dead logger" else "2000-0\0\0,61.2,3\n")
             if fault not in ("dead logger", "late data", "HTML for data", "station service HTML"):
                 end = now
-            put("live.csv", "time,rsam,mf,hf,dsar\n" + "".join(lines[time] for time in streams[: end - ROW].index))
+            put("live.csv", "time,rsam,mf,hf,dsar\n" + "".join(list(lines.values())[: len(streams[: end - ROW])]))
             if fault == "HTML for data":
                 put("live.csv", "<html><body><h1>Down for maintenance</h1></body></html>\n")
 
@@ -239,14 +242,14 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                 case "full disk" if place:
                     order, noted = fault, "cannot be written"
                 case "lost log" if first:
-                    process.kill()
+                    process.n_restarts += 1
                     (OUTPUT / "forecasts.db").unlink()
                     told.append("the record was repaired")
                 case "stop" if place < 2:
                     order = "stop" if first else None
                     told += ["the monitor is running again"] * place
                 case "long silence" if first:
-                    process.kill()
+                    process.n_restarts += 1
                     told.append("the monitor is running again")
             webhook.refuses = lambda message, down=fault == "webhook down": down
 
@@ -275,7 +278,7 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                 assert shown["state"] == ("alert" if expected.alert else "no_alert"), where
                 assert now <= pd.Timestamp(shown["expires_at"]) <= end + STALE_AFTER, where
             if order == "stop":
-                process.kill()
+                process.n_restarts += 1
 
     rows, columns = recorded("status != 'stale' AND role = 'champion'"), ["time", "revision", "version", "status"]
     due = pd.DataFrame(expected.rows)

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import cache, cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -57,6 +57,17 @@ def other_model(**changes):
     return Forecaster(settings=settings, n_jobs=1).fit(streams, catalogue)
 
 
+@cache
+def live_config(*overrides):
+    return compose_config([*LIVE, *overrides])
+
+
+@cache
+def trained_batch():
+    """Version 1 is the same model in every test."""
+    return load_forecaster("models:/geyser/1").predict(*whole_record(), since=START)
+
+
 def add_version(model):
     """Register a model as the geyser's challenger, and return its URI."""
     with open_store() as store, start_run(store, "geyser", "another model", {}) as run:
@@ -74,11 +85,15 @@ class LiveSite:
     def __init__(self):
         self.streams, self.catalogue = whole_record()
         self.now = START
-        self.model = load_forecaster("models:/geyser/1")
+
+    @cached_property
+    def model(self):
+        return load_forecaster("models:/geyser/1")
 
     def batch(self, model=None):
         """What `predict` gives from the whole record, by time."""
-        return (model or self.model).predict(self.streams, self.catalogue, since=START).set_index("time")
+        table = model.predict(self.streams, self.catalogue, since=START) if model else trained_batch()
+        return table.set_index("time")
 
     def first_alert(self):
         """The times at which the first alert that comes true opens, has its eruption, and closes."""
@@ -104,7 +119,7 @@ class LiveSite:
     @contextmanager
     def monitor(self, *overrides):
         """Its passes are 30 days apart unless told otherwise, so that no jump of the clock is a silence."""
-        with open_monitor(compose_config([*LIVE, "monitor.every=30d", *overrides]), "geyser", lambda: self.now) as one:
+        with open_monitor(live_config("monitor.every=30d", *overrides), "geyser", lambda: self.now) as one:
             yield one
 
     def once(self, *overrides, now=None):
