@@ -42,10 +42,15 @@ from tests.support.trained import make_champion
 
 SEED = 0
 EVERY, STALE_AFTER = 10 * HOUR, 2 * (STEP + ROW)
+# The first lot strike the default model, which reads the catalogue. The last strike its successor, which is quicker.
 FAULTS = [
-    *("dead logger", "late data", "torn line", "HTML for data", "late entry", "mistyped row", "emptied catalogue"),
-    *("future row", "GeyserTimes 503", "damaged challenger", "new champion", "hung MLflow", "full disk", "lost log"),
-    *("station service HTML", "webhook down", "stop", "long silence"),
+    ["dead logger", "torn line", "late entry", "mistyped row", "emptied catalogue", "GeyserTimes 503"],
+    ["damaged challenger"],
+    ["new champion"],
+    [
+        *("late data", "HTML for data", "station service HTML", "future row", "hung MLflow", "full disk", "lost log"),
+        *("webhook down", "stop", "long silence"),
+    ],
 ]
 KILL_POINTS = {
     "before the commit": (ForecastLog, "append"),
@@ -131,9 +136,8 @@ class Expected:
         last = max((row["time"] for row in self.rows if not row["revision"]), default=START - STEP)
         table = self.model.predict(streams[: end - ROW], catalogue, since=min(last + STEP, end)).to_dict("records")
         for row in table:
-            on_grid, knew = row["time"] == row["time"].floor(STEP), (self.version, catalogue.between(end=row["time"]))
-            knew = (knew[0], tuple(knew[1].onsets))
-            if on_grid and row["time"] > last:
+            knew = (self.version, self.model.uses_history and tuple(catalogue.between(end=row["time"]).onsets))
+            if row["time"] == row["time"].floor(STEP) and row["time"] > last:
                 self.add(row | {"revision": 0}, catalogue, doubt, knew)
             elif row is table[-1] and knew != self.knew and now - end <= STALE_AFTER:
                 self.add(row | {"revision": self.rows[-1]["revision"] + 1}, catalogue, doubt, knew)
@@ -160,9 +164,7 @@ class Expected:
 def schedule(onsets):
     """Each pass's time, its fault, and its place in that fault's stretch of four. A sound pass follows each stretch."""
     rng, now, passes = np.random.default_rng(SEED), START, [(START, None, 4)]
-    waiting = [str(fault) for fault in rng.permutation(FAULTS)]
-    waiting.remove("damaged challenger")
-    waiting.insert(waiting.index("new champion"), "damaged challenger")
+    waiting = [str(fault) for lot in FAULTS for fault in rng.permutation(lot)]
     while waiting or now < START + 21 * DAY:
         gaps = list(rng.integers(12, 60, 5) * ROW)
         erupts = ((onsets > now) & (onsets < now + sum(gaps[:4], 0 * ROW))).any()
@@ -228,14 +230,14 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
                 case "damaged challenger":
                     if first:
                         before = set(Path("mlruns").rglob("model.json"))
-                        add_version(other_model())
+                        add_version(other_model("consensus"))
                         (manifest,) = set(Path("mlruns").rglob("model.json")) - before
                         whole = manifest.read_text()
                     manifest.write_text(whole[: 200 if place < 3 else None])
                     noted = "Version 2 is damaged" if place < 3 else None
                 case "new champion" if first:
                     make_champion("models:/geyser/2")
-                    expected.model, expected.version = other_model(), 2
+                    expected.model, expected.version = other_model("consensus"), 2
                 case "hung MLflow":
                     environment["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{silent.getsockname()[1]}"
                     noted = "has not answered"
@@ -289,4 +291,9 @@ def test_weeks_of_faults_and_kills_lose_no_row_mislead_nobody_and_send_exactly_t
     assert list(pd.to_datetime(copy["time"])) == list(everything["time"])
     np.testing.assert_allclose(copy["probability"], everything["probability"], rtol=1e-12)
     assert {"ALERT", "alert closed", "no current forecast", "forecasts have resumed"} < set(told)
-    assert station.requests and due["revision"].any() and (everything["role"] == "challenger").any() and not kills
+    assert (
+        station.requests
+        and set(due.query("revision > 0")["version"]) == {1, 2}
+        and (everything["role"] == "challenger").any()
+        and not kills
+    )

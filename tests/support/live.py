@@ -45,13 +45,13 @@ def feed_lines():
 
 
 @cache
-def other_model(**changes):
-    """A model of the same geyser with a 6 hour horizon. ``delay`` is its `site.delay`."""
+def other_model(name="hybrid", **changes):
+    """A model of the same geyser with a 6 hour horizon. ``changes`` are keys under `site`."""
     streams, catalogue = small_site(length="100d")
     settings = ForecastSettings(
         scales=SCALES | {"horizon": "6h", "horizons": ["2d"]},
         features={"calculators": CALCULATORS},
-        model={"n_classifiers": 3},
+        model={"name": name, "n_classifiers": 3},
         site=changes,
     )
     return Forecaster(settings=settings, n_jobs=1).fit(streams, catalogue)
