@@ -40,7 +40,7 @@ def build_status(standing: Standing, log: ForecastLog) -> dict[str, Any]:
     """The keys are listed in docs/monitoring.md."""
     state, now, champion = standing.state, standing.now, standing.roles[CHAMPION]
     feed, catalogue, problem = state.feed, state.catalogue.catalogue, standing.problem
-    if state.liveness.stopped:
+    if state.liveness.stopped and not standing.replay:
         problem = f"The monitor was stopped at {utc_words(now)}."
     row = None if problem else standing.forecast
     expiries = [now + standing.patience] * (not standing.replay or not row)
