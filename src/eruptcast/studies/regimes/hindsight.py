@@ -32,6 +32,7 @@ class Hindsight:
 
     @property
     def regimes(self) -> pd.DataFrame:
+        """A row for each regime."""
         return regime_table(self.map, self.windows, self.members, self.reading.regime)
 
 

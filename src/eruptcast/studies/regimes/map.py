@@ -59,15 +59,18 @@ class RegimeMap(Settings):
 
     @property
     def names(self) -> list[str]:
+        """Of each cluster, and last of the unfamiliar windows."""
         usual = ["background" if n == self.background else f"cluster {n}" for n in range(self.unfamiliar)]
         return [*usual, "unfamiliar"]
 
     @property
     def shortest(self) -> int:
+        """The windows that a regime needs."""
         return shortest_regime(self.settings, self.cutter)
 
     @property
     def bandwidth(self) -> float:
+        """The density's, in windows."""
         return self.settings.bandwidth / self.cutter.window
 
     @property
@@ -76,6 +79,7 @@ class RegimeMap(Settings):
         return memory(self.bandwidth, self.shortest) * self.cutter.window
 
     def scaled(self, windows: Windows) -> np.ndarray:
+        """The windows' features, on the scale of training."""
         return self.space.scale(windows.features[list(self.space.columns)].to_numpy())
 
     def classify(self, windows: Windows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

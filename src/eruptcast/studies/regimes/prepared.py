@@ -26,10 +26,12 @@ class Prepared:
     soundness: Soundness
 
     def usable_after(self, start: pd.Timestamp) -> int:
+        """How many windows with data end after a time."""
         times = self.cutter.times(self.standard.index)
         return self.cutter.count_usable(self.standard, times[times > start])
 
     def windows(self, n_jobs: int, cache: CacheSettings | None = None) -> Windows:
+        """Every window, with its features computed."""
         times = self.cutter.times(self.standard.index)
         return self.cutter.cut(self.standard, times, self.columns, n_jobs=n_jobs, cache=cache)
 

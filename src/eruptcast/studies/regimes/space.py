@@ -53,6 +53,7 @@ class FeatureSpace(Settings):
         )
 
     def scale(self, values: np.ndarray) -> np.ndarray:
+        """Windows by features, in robust deviations from training."""
         return _compress(values, np.array(self.centre), np.array(self.spread))
 
     def points(self, scaled: np.ndarray) -> np.ndarray:

@@ -54,6 +54,7 @@ class Cutter(Settings):
 
     @classmethod
     def of(cls, names: Sequence[str], interval: timedelta, settings: ForecastSettings, regimes: MapSettings) -> Self:
+        """For a record with these streams, and rows of this interval."""
         usual = -(-max(_PAPER_WINDOW, USUAL_WINDOW_ROWS * interval) // interval) * interval
         window = regimes.window or settings.scales.window or usual
         if window % interval or not MIN_WINDOW_ROWS <= window // interval <= MAX_WINDOW_ROWS:
@@ -65,18 +66,22 @@ class Cutter(Settings):
         return cls(streams=streams, interval=interval, window=window, min_coverage=settings.features.min_coverage)
 
     def columns(self, settings: ForecastSettings) -> list[str]:
+        """The features that a map may use."""
         names = [name for name in feature_names(settings.features.calculators) if not ARTEFACTS.search(name)]
         if not names:
             raise UserError("features.calculators only counts repeated values, which regimes ignore. Add others.")
         return [f"{stream}__{name}" for stream in self.streams for name in names]
 
     def times(self, index: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        """The end of each whole window."""
         return issue_times(index, self.interval, self.window, self.window)
 
     def coverage(self, streams: pd.DataFrame, times: pd.DatetimeIndex) -> np.ndarray:
+        """The share of each window that its thinnest stream fills."""
         return window_coverage(streams[list(self.streams)], times, self.interval, self.window).to_numpy().min(axis=1)
 
     def count_usable(self, streams: pd.DataFrame, times: pd.DatetimeIndex) -> int:
+        """How many of the windows hold enough data."""
         return int((self.coverage(streams, times) >= self.min_coverage).sum())
 
     def cut(
@@ -88,6 +93,7 @@ class Cutter(Settings):
         n_jobs: int,
         cache: CacheSettings | None = None,
     ) -> Windows:
+        """The windows that end at ``times``, with these features."""
         features = feature_matrix(
             standard,
             times,

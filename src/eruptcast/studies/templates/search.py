@@ -29,10 +29,12 @@ class TemplateTests:
     n_background: np.ndarray
 
     def p_values(self) -> np.ndarray:
+        """The two-sided p-value of each template."""
         return ks_p_values(self.statistic, self.n_onsets, self.n_background)
 
 
 def search(series: np.ndarray, plan: SearchPlan, *, n_jobs: int) -> TemplateTests:
+    """Test the template of every feature and length before each training eruption."""
     task = partial(_compare, plan.lengths, background_rows(plan), plan.training.anchors[None])
     parts = map_tasks(task, _blocks(series), n_jobs=n_jobs, label="templates")
     return TemplateTests(*np.concatenate(list(parts), axis=2)[:, 0])

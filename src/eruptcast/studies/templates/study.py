@@ -30,6 +30,7 @@ class TemplateStudy:
 
     @property
     def n_significant(self) -> int:
+        """How many templates pass the control of false discoveries."""
         return int(self.table["significant"].sum())
 
     @property
@@ -53,6 +54,7 @@ class TemplateStudy:
 
     @property
     def best_stream(self) -> str | None:
+        """The stream that most of the best templates come from."""
         return str(self._most("stream")) if self.n_significant else None
 
     @property
@@ -62,6 +64,7 @@ class TemplateStudy:
 
     @cached_property
     def precursor_fits(self) -> pd.Series:
+        """By length, how well a precursor explains the significant leading features in training."""
         return precursor_fits(self.held_out[self.held_out["significant"]], self.series, self.plan).dropna()
 
     @property

@@ -22,6 +22,7 @@ class Template(Settings):
 
     @property
     def length(self) -> timedelta:
+        """The time that it spans."""
         return len(self.shape) * self.step
 
     @property
@@ -41,5 +42,6 @@ class Template(Settings):
         return trailing_correlation(on_grid, np.array(self.shape), rows)
 
     def words(self, interval: timedelta) -> str:
+        """Its column, as an explanation names it."""
         when = format_time(pd.Timestamp(self.end))
         return f"likeness of {describe(self.column, interval)} to its {format_duration(self.length)} before {when}"

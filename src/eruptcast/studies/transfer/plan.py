@@ -42,6 +42,7 @@ class TransferPlan:
 
     @property
     def scales(self) -> Scales:
+        """Those that every volcano is put on."""
         return self.volcanoes[0].data.scales
 
 

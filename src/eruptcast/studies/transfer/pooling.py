@@ -35,6 +35,7 @@ class Pool:
 
     @classmethod
     def of(cls, volcanoes: Sequence[Volcano], settings: ForecastSettings, count: int, *, n_jobs: int) -> Self:
+        """Draw ``count`` pre-eruptive windows from each volcano, and quiet ones in proportion."""
         columns = volcanoes[0].station.preparation.feature_columns(settings)
         samples = np.array([volcano.sample(volcano.rows, count, settings.seed, fill=True) for volcano in volcanoes])
         pairs = list(zip(volcanoes, samples, strict=True))
@@ -44,12 +45,15 @@ class Pool:
         return cls(volcanoes, samples, TrainingSample(ranked, columns, labels, volcanoes[0].data.scales, settings))
 
     def rows(self, members: Members) -> np.ndarray:
+        """The places of their windows in the sample."""
         return np.arange(self.samples.size).reshape(self.samples.shape)[list(members)].ravel()
 
     def base_rate(self, members: Members) -> float:
+        """The mean of their base rates."""
         return float(np.mean([self.volcanoes[member].base_rate for member in members]))
 
     def n_eruptions(self, members: Members) -> int:
+        """How many eruptions they have to learn from."""
         return sum(len(self.volcanoes[member].onsets) for member in members)
 
     def inner_folds(self, sources: Members) -> list[tuple[Members, Members]]:
@@ -89,6 +93,7 @@ class SourceChoice:
     """The AUC at each column's volcano of a forest that learnt from the row's alone; 0 on the diagonal."""
 
     def of(self, sources: Members) -> Members:
+        """The sources that are kept."""
         if self.pairwise is None:
             return sources
         usefulness = self.pairwise[np.ix_(sources, sources)].sum(axis=1)

@@ -73,6 +73,7 @@ class TrainingSample:
         return Predictor(expert, memoryless(learnt, base_rate, self.scales, settings.scales.horizons))
 
     def values(self, columns: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """Features by rows."""
         return self.ranked.values[np.ix_(pd.Index(self.columns).get_indexer(list(columns)), rows)]
 
 

@@ -37,6 +37,7 @@ class PoolSite:
 
     @property
     def name(self) -> str:
+        """The volcano's."""
         return self.record.name
 
 

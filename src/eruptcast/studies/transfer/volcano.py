@@ -47,6 +47,7 @@ class Volcano:
 
     @property
     def base_rate(self) -> float:
+        """The share of its usable times that are pre-eruptive."""
         return float(self.data.labels[self.rows].mean())
 
     @property
