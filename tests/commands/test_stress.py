@@ -43,7 +43,7 @@ def test_curves_are_series_and_the_report_states_a_finding(cli, page):
 
     assert_reads_well(page, result["report"])
     worst = pd.read_csv(result["tables"]["faults"])[1:].nsmallest(1, "brier_skill").iloc[0]
-    assert f"The worst ({worst['case']}) leaves {worst['brier_skill']:z.2f}." in page.locator(".lead").inner_text()
+    assert f"faults ({worst['case']}) leaves {worst['brier_skill']:z.2f}." in page.locator(".lead").inner_text()
     headers = page.locator("th").all_inner_texts()
     assert {"Ok", "Degraded", "Silent"} <= set(headers) and not any("_" in header for header in headers)
     assert "within 18 hours" in page.content()

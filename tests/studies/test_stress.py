@@ -12,7 +12,7 @@ from eruptcast.data.record import Record
 from eruptcast.evaluation.job import plan_job
 from eruptcast.schema import compose_config
 from eruptcast.studies.stress.faults import Fault
-from eruptcast.studies.stress.report import enough, finding
+from eruptcast.studies.stress.report import enough, finding, verdict
 from eruptcast.studies.stress.study import StressTest, summarise
 from tests.support.sites import QUICK, small_site
 
@@ -75,6 +75,15 @@ def test_faults_cost_the_consensus_its_skill_or_silence_it():
     assert summary.at["noise of 2 times the row-to-row change", "change"] < 0
 
 
+def test_a_change_has_an_interval_only_from_enough_test_eruptions():
+    few, many = stress("renewal", length="40d"), stress("renewal", length="200d")
+    assert few.reference.metrics["n_test_eruptions"] < 5 and few.faults()["change_low"].isna().all()
+    assert "too few to judge" in verdict(few, {})
+    wrong = summarise(many.faults()).iloc[-1]
+    assert wrong["change_low"] < wrong["change"] < wrong["change_high"]
+    assert many.reference.metrics["brier_skill"] + wrong["change"] == pytest.approx(wrong["brier_skill"])
+
+
 def test_a_dead_stream_degrades_the_default_model_and_does_not_silence_it():
     summary = summarise(stress(length="40d", gap_share=0, earthquakes_per_day=0).faults()).set_index("case")
     np.testing.assert_allclose(summary[["share_ok", "share_degraded", "share_silent"]].sum(axis=1), 1)
@@ -94,7 +103,7 @@ def test_wrong_onsets_keep_their_durations_and_sizes_and_spare_the_past():
 @pytest.mark.parametrize(
     ("skill", "least", "words"),
     [
-        ([0.0, 0.3, 0.1, 0.28, 0.3], 4, "From 4 training eruptions on, it has 80% or more of its skill with 5."),
+        ([0.0, 0.3, 0.1, 0.28, 0.3], 4, "With 4 training eruptions or more, it keeps 80% of the skill of 5."),
         ([0.0, 0.0, 0.0, 0.1, 0.3], 5, "No smaller number comes near the skill of 5 training eruptions, 0.30."),
         ([0.1, 0.1, 0.1, 0.0, -0.1], None, "There is no skill even with 5 training eruptions."),
     ],

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter, ScalarFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eruptcast.reporting.style import COLOURS, PALE, new_figure, plain
 
@@ -26,7 +26,7 @@ def curve_figure(study: str, summary: pd.DataFrame, varied: str) -> Figure:
         axis.set(xlabel=varied.lower(), ylabel=score)
         if study == "classifier_count":
             axis.set_xscale("log")
-            axis.xaxis.set_major_formatter(ScalarFormatter())
+            axis.xaxis.set_major_formatter("{x:g}")
         elif study == "training_size":
             axis.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(*axes[1].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)

@@ -25,7 +25,7 @@ VARIED = {
 TERMS = {
     "Draw": "A repeat of a case with another seed, or other random faults. Tables give the mean ± one deviation.",
     "Change": "The Brier skill less that of the model as configured, on the same times. It is clear where its 95% "
-    "interval leaves out 0.",
+    "interval, in brackets, leaves out 0. Fewer than 5 test eruptions give no interval.",
     "Silent": "Of a time: the model gave no forecast, and said why. It is scored as climatology.",
 }
 _SCORES = {"brier_skill": "Brier skill", "auc": "AUC", "auc_consensus": "AUC of the consensus"}
@@ -35,13 +35,17 @@ _ENOUGH = 0.8
 def verdict(test: StressTest, summaries: Mapping[str, pd.DataFrame]) -> str:
     """The skill that there is to lose, and what each study took from it. Warnings about the record come first."""
     metrics, warnings = test.reference.metrics, test.reference.evidence.warnings
-    opening = (
-        f"With sound data the Brier skill is {metrics['brier_skill']:z.2f} ({metrics['brier_skill_low']:z.2f} to "
-        f"{metrics['brier_skill_high']:z.2f}) on {counted(metrics['n_test_eruptions'], 'test eruption')}"
-        + ("." if metrics["brier_skill_low"] > 0 else ", which is not clearly above 0, so these tests can show little.")
-    )
+    skill, tested = f"{metrics['brier_skill']:z.2f}", counted(metrics["n_test_eruptions"], "test eruption")
+    opening = f"With sound data the Brier skill is {skill}, on {tested}, too few to judge what follows."
+    if test.has_intervals:
+        low, high = metrics["brier_skill_low"], metrics["brier_skill_high"]
+        opening = f"With sound data the Brier skill is {skill} ({low:z.2f} to {high:z.2f}) on {tested}."
+        opening += " That is not clearly above 0, so these tests can show little." * (low <= 0)
     doubts = [f"Not to be trusted. {sentence}" for sentence in warnings.values()]
-    return " ".join([*doubts, opening, *(finding(study, summary) for study, summary in summaries.items())])
+    findings = {study: finding(study, summary) for study, summary in summaries.items()}
+    if "training_size" in findings and test.shortens_the_record:
+        findings["training_size"] += " At every size it also reads the test onsets as they pass."
+    return " ".join([*doubts, opening, *findings.values()])
 
 
 def subject(test: StressTest) -> str:
@@ -66,7 +70,7 @@ def finding(study: str, summary: pd.DataFrame) -> str:
         return f"There is no skill even with {counted(last['case'], unit)}."
     if least == last["case"]:
         return f"No smaller number comes near the skill of {counted(least, unit)}, {last['brier_skill']:.2f}."
-    return f"From {counted(least, unit)} on, it has {_ENOUGH:.0%} or more of its skill with {last['case']:,.0f}."
+    return f"With {counted(least, unit)} or more, it keeps {_ENOUGH:.0%} of the skill of {last['case']:,.0f}."
 
 
 def enough(summary: pd.DataFrame) -> int | None:
@@ -81,7 +85,8 @@ def method(study: str, test: StressTest) -> str:
     if study == "training_size" and test.shortens_the_record:
         return (
             "The record is cut so that it holds only the last few training eruptions, as at a site that was "
-            "instrumented later. Like a deployment, the model still reads each test onset once it has passed."
+            "instrumented later. Like a deployment, the model still reads each test onset once it has passed, so "
+            "its first forecasts at such a site may be worse than this."
         )
     return {
         "training_size": "The model learns from the cycles of a few eruptions, drawn at random.",
@@ -98,8 +103,9 @@ def summary_table(study: str, summary: pd.DataFrame) -> pd.DataFrame:
     for name in summary.columns.intersection(_SCORES):
         deviations = summary[f"{name}_sd"].map(" ± {:.2f}".format).where(summary[f"{name}_sd"] >= 0.005, "")
         table[_SCORES[name]] = (summary[name].map("{:z.2f}".format) + deviations).where(summary[name].notna())
-    changes = [f"{x.change:+z.2f} ({x.change_low:z.2f} to {x.change_high:z.2f})" for x in summary.itertuples()]
-    table.insert(2, "Change (95% interval)", changes)
+    table.insert(2, "Change", summary["change"].map("{:+z.2f}".format))
+    if summary["change_low"].notna().all():
+        table["Change"] += [f" ({x.change_low:z.2f} to {x.change_high:z.2f})" for x in summary.itertuples()]
     for status in ("ok", "degraded", "silent") if study == "faults" else ():
         table[status.capitalize()] = summary[f"share_{status}"].map("{:.0%}".format)
     return table
@@ -107,10 +113,9 @@ def summary_table(study: str, summary: pd.DataFrame) -> pd.DataFrame:
 
 def _faults_finding(faults: pd.DataFrame) -> str:
     worst, clear = faults.loc[faults["brier_skill"].idxmin()], faults[faults["change_high"] < 0]
-    found = (
-        f"Of {counted(len(faults), 'fault')}, {counted(len(clear), 'clearly lowers', 'clearly lower')} the skill. "
-        f"The worst ({worst['case']}) leaves {worst['brier_skill']:z.2f}."
-    )
+    found = f"The worst of {counted(len(faults), 'fault')} ({worst['case']}) leaves {worst['brier_skill']:z.2f}."
+    if faults["change_high"].notna().all():
+        found += f" Of them, {counted(len(clear), 'clearly lowers', 'clearly lower')} the skill."
     if unnoticed := int((clear["share_ok"] > 0.5).sum()):
-        found += f" Under {unnoticed} of those that lower it, most forecasts still have the status ok."
+        found += f" Under {unnoticed} of those, most forecasts still have the status ok."
     return found

@@ -19,6 +19,7 @@ from eruptcast.evaluation.job import Job, plan_job
 from eruptcast.evaluation.metrics import auc
 from eruptcast.evaluation.rows import CLIMATOLOGY, is_issued, is_scored
 from eruptcast.evaluation.splits import Fold
+from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import MIN_WINDOW_ROWS, Scales, resolve_scales
 from eruptcast.forecasting.building import build_expert, grows_a_forest
@@ -74,6 +75,11 @@ class StressTest:
     def shortens_the_record(self) -> bool:
         """A model that reads the catalogue would learn from the eruptions that a random draw leaves out."""
         return self.job.plan.expert.needs.onsets > 0
+
+    @property
+    def has_intervals(self) -> bool:
+        """Resampling a few cycles gives a narrow interval, whatever the true uncertainty."""
+        return self.reference.metrics["n_test_eruptions"] >= FEWEST_TO_JUDGE
 
     def training_size(self) -> pd.DataFrame:
         """Train on a few eruptions: the last of a shortened record, or else some at random, as in the paper."""
@@ -175,12 +181,13 @@ class StressTest:
         scores, onsets = quick_metrics(table), self.reference.catalogue.onsets
         change = compare_forecasts(table, sound, onsets, n_bootstrap=validation.n_bootstrap)
         assert change is not None
+        low, high = (change.lead_low, change.lead_high) if self.has_intervals else (np.nan, np.nan)
         return {
             "case": case,
             "draw": draw,
             **{name: scores[name] for name in ("brier_skill", "auc", "share_forecast")},
             **{f"share_{status}": (table["status"] == status).mean() for status in (OK, DEGRADED, _SILENT)},
-            **{"change": change.lead, "change_low": change.lead_low, "change_high": change.lead_high},
+            **{"change": change.lead, "change_low": low, "change_high": high},
         }
 
 

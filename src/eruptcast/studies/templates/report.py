@@ -40,7 +40,7 @@ def verdict(study: TemplateStudy) -> str:
     best = confirmed.iloc[0]
     sentences = [
         f"A precursor is confirmed: the course of {best['feature']} over the last "
-        f"{duration_words(float(best['length_hours']) * HOUR)} recurs before {held_out} "
+        f"{duration_words(float(best['length_hours']) * HOUR)} tends to recur, in a test on {held_out} "
         f"(AUC {best['held_out_auc']:.2f}, p = {best['held_out_p']:.2g}).",
         f"Of the {len(study.held_out)} leading templates, {counted(len(confirmed), 'is', 'are')} confirmed.",
         search,

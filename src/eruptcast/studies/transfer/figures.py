@@ -1,6 +1,7 @@
 """Figures of a transfer study."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,8 @@ def site_figure(aucs: pd.DataFrame, intervals: pd.DataFrame) -> Figure:
     rows = np.arange(len(aucs))
     axis.hlines(rows, intervals["auc_low"], intervals["auc_high"], color=COLOURS["blue"], linewidth=1)
     for place, (name, values) in enumerate(aucs.items()):
-        style = {"markersize": 6, "fillstyle": "none"} if place else {"markersize": 8}
+        style: dict[str, Any] = {"markersize": 6, "fillstyle": "none"} if place else {"markersize": 8}
+        style |= {"color": COLOURS["grey"]} if place == aucs.shape[1] - 1 else {}  # the baseline
         shift = 0.3 * place / aucs.shape[1]
         axis.plot(values, rows + shift, _MARKERS[place % len(_MARKERS)], label=plain(name), clip_on=False, **style)
     axis.axvline(0.5, color="black", linewidth=0.8, linestyle=":")

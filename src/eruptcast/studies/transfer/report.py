@@ -41,10 +41,11 @@ def pooling_finding(study: TransferStudy, evidence: Mapping[str, PoolEvidence]) 
     sign = clear_sign(many - one) if whole.metrics["p_value"] < SIGNIFICANCE and not whole.warnings else 0
     sentences = [
         f"{('There is no clear evidence that pooling helps', 'Pooling helps', 'Pooling does harm')[sign]}: the mean "
-        f"AUC at a withheld volcano is {one.mean():.2f} with one source and {many.mean():.2f} with {curve.columns[-1]}."
+        f"AUC at a withheld volcano is {one.mean():.2f} with one source and {many.mean():.2f} with "
+        f"{curve.columns[-1]}, on sampled windows."
     ]
-    rivals = {f"The {name} pool does": POOL + name for name in study.plan.pools if name != pool}
-    for words, name in (rivals | {"Tailored models do": TAILORED}).items():
+    rivals = {f"The {name} pool is": POOL + name for name in study.plan.pools if name != pool}
+    for words, name in (rivals | {"Tailored models are": TAILORED}).items():
         both = pd.DataFrame({key: _aucs(evidence.get(key)) for key in (name, study.main)}).dropna()
         if len(both):
             how = ("not clearly better or worse", "better", "worse")[clear_sign(both[name] - both[study.main])]
@@ -66,8 +67,8 @@ def subject(study: TransferStudy) -> str:
     scales = study.plan.scales
     return (
         f"Each volcano's chance of an onset within {duration_words(scales.horizon)} was forecast {every(scales.step)}, "
-        f"from the last {duration_words(scales.window)} of {listed(study.plan.methods)}. Its model never saw it, but "
-        "may have learnt from eruptions elsewhere that came later."
+        f"from a window of {duration_words(scales.window)} of {listed(study.plan.methods)}. Its model never saw it, "
+        "but may have learnt from eruptions elsewhere that came later."
     )
 
 
