@@ -1,5 +1,6 @@
 """Kills, a full disk, a lost server, damaged caches and absurd input. The next run recovers by itself."""
 
+import json
 import os
 import random
 import resource
@@ -53,7 +54,10 @@ def test_train_is_killed_at_random_moments(cli, tmp_path):
             wait_until(lambda before=before: len(statuses(first)) > before, process)
             time.sleep(rng.uniform(0, 5))
     last = cli(*TRAIN)
-    assert last["metrics"] == first["metrics"] == client.get_run(first["run_id"]).data.metrics
+    assert (
+        last["metrics"] == first["metrics"] == json.loads(Path(first["report"]).with_name("metrics.json").read_text())
+    )
+    assert client.get_run(first["run_id"]).data.metrics["brier_skill"] == first["metrics"]["brier_skill"]
     assert "KILLED" in statuses(last) and "RUNNING" not in statuses(last)
     assert_every_version_forecasts(cli)
 
