@@ -53,7 +53,7 @@ def example_gate(store: Store, version: Version) -> Gate:
 
 
 def _run_example(folder: Path, answer: Path) -> pd.DataFrame:
-    command = [sys.executable, "-c", _RUN_EXAMPLE, folder, folder / DATA / EXAMPLE_INPUT, answer]
+    command = [sys.executable, "-c", _RUN_EXAMPLE, *map(str, (folder, folder / DATA / EXAMPLE_INPUT, answer))]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # for a user's own calculators
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=_TIMEOUT_S)
     if done.returncode:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import pandas as pd
@@ -91,9 +91,8 @@ def log_backtest(
     log_fold_series(run, folds)
     tasks = [partial(log_fold, run, number, fold) for number, fold in enumerate(folds)]
     if block := data.history.block:
-        tasks.insert(
-            0, partial(log_features, run, data.times[data.first :], list(block.columns), block.values[:, data.first :])
-        )
+        times, values = data.times[data.first :], block.values[:, data.first :]
+        tasks.insert(0, partial(log_features, run, times, list(block.columns), values))
     with _meanwhile(tasks):
         metrics, images = log_scores(run, record, backtest.forecast, evidence, backtest.catalogue, data.scales)
         if importance := feature_importance(backtest):
@@ -113,14 +112,17 @@ def evidence_table(metrics: Mapping[str, float], record: Record) -> Table:
 
 
 def _fold_log(result: FoldResult, forecaster: Forecaster) -> FoldLog:
+    """A fold's model is run on the whole record, so it drops the last rows of its training, which are most of it."""
+    if memory := forecaster.fitted.memory:
+        lighter = replace(forecaster.fitted, memory=replace(memory, last_rows=None))
+        forecaster = Forecaster.from_fitted(lighter, forecaster.about)
     fitted, selected = result.predictor.parameters, None
-    weights = result.table.filter(like="weight/").mean().to_dict()
     learnt = {"n_training_eruptions": fitted.n_eruptions, "alert_threshold": fitted.alerts.threshold}
     if voters := result.predictor.expert.voters:
         forest = voters[0].forest
         selected = pd.DataFrame(forest.selected.items(), columns=["feature", "members_that_kept_it"])
         selected["use"] = selected["feature"].map(forest.use()).fillna(0)
-    metrics = (quick_metrics(result.table) if len(result.table) else {}) | learnt | weights
+    metrics = (quick_metrics(result.table) if len(result.table) else {}) | learnt
     return FoldLog(result.fold.start, result.fold.end, metrics, forecaster, selected)
 
 

@@ -1,5 +1,6 @@
 """Package a model as an MLflow pyfunc, with its own code and no pickle."""
 
+import json
 import re
 import shutil
 import tempfile
@@ -85,6 +86,8 @@ def _save_whole(model: Model, manifest: Manifest, scratch: Path, example: pd.Dat
         input_example=example,
         pip_requirements=_requirements(data),
     )
+    request = target / "serving_input_example.json"  # MLflow indents it, which doubles its size
+    request.write_text(json.dumps(json.loads(request.read_bytes()), separators=(",", ":")))
     return target
 
 

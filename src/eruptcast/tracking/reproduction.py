@@ -34,7 +34,8 @@ class LoggedRun:
             if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
                 raise
             raise UserError(f"{store.shown_uri} has no run {run_id}. A run's page in the UI shows its id.") from None
-        digests = {item.dataset.name: item.dataset.digest for item in found.inputs.dataset_inputs}
+        inputs = found.inputs.dataset_inputs if found.inputs else []
+        digests = {item.dataset.name: item.dataset.digest for item in inputs}
         return cls(open_run(store, run_id), dict(found.data.tags), digests)
 
     @property
