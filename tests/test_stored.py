@@ -21,7 +21,10 @@ def test_every_format_has_its_samples():
 
 @named("*/*/model.json")
 def test_a_stored_model_forecasts_as_it_did(path):
-    expected = pd.read_csv(path.with_name("expected.csv"), parse_dates=["time"])
+    expected = pd.read_csv(path.with_name("expected.csv"))
+    expected = expected.assign(
+        **{name: pd.to_datetime(expected[name]) for name in expected.filter(regex="time|onset_")}
+    )
     table = load_forecaster(path.parent).predict(pd.read_csv(path.parent.with_name("simulated_input.csv")))
     assert (expected["status"] == "ok").any()
     table = table[expected.columns].tail(len(expected)).reset_index(drop=True)

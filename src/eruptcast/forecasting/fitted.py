@@ -84,13 +84,13 @@ class Fitted:
     def history_words(self) -> str:
         """The history that a forecast needs, in a sentence or two."""
         needs, until = self.needs, format_time(pd.Timestamp(self.predictor.parameters.trained_until))
-        parts = []
+        parts, spare = [], 1  # an alert also reads the forecasts of the last horizon, which an onset may have split
         if self.preparation.streams:
             recent = f"the last {duration_words(self.needed_data)}"
-            cycles = f"{recent} before the last {counted(needs.level_cycles, 'onset')}, and all rows since"
+            cycles = f"{recent} before the last {counted(needs.level_cycles + spare, 'onset')}, and all rows since"
             parts.append(f"the streams for {cycles if needs.level_cycles else recent}")
         if needs.onsets:
-            parts.append(f"the last {counted(needs.onsets, 'onset')}" if needs.onsets > 1 else "the last onset")
+            parts.append(f"the last {counted(needs.onsets + spare, 'onset')}" if needs.onsets > 1 else "the last onset")
         if not parts:
             return "A forecast needs no history."
         remembered = (
