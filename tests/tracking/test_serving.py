@@ -61,7 +61,7 @@ def test_the_champion_of_a_moved_store_is_served_over_http(geyser, geyser_files,
             served = pd.DataFrame(answer.json()["predictions"])
             assert list(served["status"]) == list(expected["status"]) and served["status"].nunique() > 1
             assert list(pd.to_datetime(served["time"])) == list(expected["time"])
-            np.testing.assert_allclose(served["probability"].astype(float), expected["probability"], rtol=1e-6)
+            np.testing.assert_allclose(served["probability"].astype(float), expected["probability"], rtol=1e-9)
         assert len(records(frame.tail(400), params={"latest": True}).json()["predictions"]) == 1
         apart = frame.tail(4).assign(time=[f"{year}-01-01T00:00Z" for year in (2001, 2018, 2035, 2051)])
         for wrong, words in (
