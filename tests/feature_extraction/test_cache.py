@@ -44,6 +44,11 @@ def test_added_data_computes_only_the_new_windows(computed):
     assert computed(streams[:900], step=timedelta(hours=3), dtype=np.float32) == 0
 
 
+def test_single_precision_is_stored_as_such_and_never_served_as_double(computed):
+    streams = random_streams(600)
+    assert [computed(streams, dtype=dtype) for dtype in (np.float32, np.float32, float, float)] == [186, 0, 186, 0]
+
+
 def test_a_changed_sample_recomputes_the_windows_that_hold_it(computed):
     streams = random_streams(600)
     computed(streams)

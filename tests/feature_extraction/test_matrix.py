@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,8 +8,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import eruptcast
+from eruptcast.config.cache import CacheSettings
 from eruptcast.errors import UserError
-from eruptcast.feature_extraction import matrix
+from eruptcast.feature_extraction import limits, matrix
 from eruptcast.feature_extraction.vocabulary import feature_names
 from tests.support.streams import INTERVAL, WINDOW, matrix_of, random_streams
 
@@ -68,9 +71,29 @@ def test_bad_requests_are_refused(replay):
     with pytest.raises(ValueError, match="sorted"):
         matrix_of(replay[0], times=replay[1].index[::-1])
     with pytest.raises(UserError, match=r"scales\.step"):
-        matrix.check_size(10**6, 3132, 1440)
+        limits.check_size(10**6, 3132, 1440)
     with pytest.raises(UserError, match=r"scales\.window"):
-        matrix.check_size(1, 1, 10**7)
+        limits.check_size(1, 1, 10**7)
+
+
+def test_a_matrix_that_this_machine_cannot_hold_is_refused(monkeypatch, tmp_path):
+    limits.check_size(141_000, 735, 30, np.float32)
+    (tmp_path / "memory.max").write_text("1000000000\n")
+    monkeypatch.setattr(limits, "_CONTAINER", tmp_path)
+    with pytest.raises(UserError, match=r"1\.3 GB of memory.*GB is free; lengthen scales\.step"):
+        limits.check_size(141_000, 735, 30, np.float32)
+
+
+def test_a_matrix_is_held_once_with_a_feature_to_a_row(tmp_path):
+    streams, options = random_streams(60_000), {"dtype": np.float32, "cache": CacheSettings(folder=tmp_path)}
+    matrix_of(streams[:100], "paper", **options)
+    tracemalloc.start()
+    try:
+        values = matrix_of(streams, "paper", **options).to_numpy().T
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert values.flags.c_contiguous and peak < 1.8 * values.nbytes
 
 
 def test_extract_features_equals_tsfreshs():

@@ -130,6 +130,12 @@ def test_a_long_fit_keeps_its_skill_and_votes_on_every_row(monkeypatch):
     assert roc_auc_score(labels[24_000:], later) > roc_auc_score(labels[24_000:], whole[1]) - 0.01
 
 
+def test_a_long_record_separates_the_classes_as_a_short_one_does():
+    values, labels = made_up(0, 70_000, tied=True)
+    classes = np.flatnonzero(labels[:900] == 1), np.flatnonzero(labels[:900] == 0)
+    np.testing.assert_array_equal(*(Ranked.of(part).separation(*classes) for part in (values, values[:, :900])))
+
+
 def test_thinning_leaves_every_split_both_classes():
     values, labels = made_up(0, 29_000)
     labels[8000:] = 0

@@ -43,9 +43,10 @@ class StreamCache:
         ends: np.ndarray,
         samples: int,
         names: list[str],
+        dtype: np.dtype,
     ) -> None:
-        """``first_row`` counts intervals from the epoch to the record's start."""
-        self._width = len(names)
+        """``first_row`` counts intervals from the epoch to the record's start. Features are stored as ``dtype``."""
+        self._width, self._dtype = len(names), dtype
         mixed = np.empty(len(values), np.uint64)
         for start in range(0, len(values), _HASHED_ROWS):
             part = values[start : start + _HASHED_ROWS].view(np.uint64)
@@ -66,6 +67,7 @@ class StreamCache:
         }
 
     def by_file(self) -> list[np.ndarray]:
+        """The places of the windows that each file holds."""
         return np.split(np.arange(len(self._spans)), np.flatnonzero(np.diff(self._spans)) + 1)
 
     def load(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,13 +85,17 @@ class StreamCache:
         stored = self._read(path)
         kept = ~np.isin(stored[0], self._rows[places])
         new, first = np.unique(self._rows[places], return_index=True)
-        added = (new, self._digests[places[first]], features[first])
-        rows, digests, merged = (np.concatenate([a[kept], b]) for a, b in zip(stored, added, strict=True))
-        lists = pa.FixedSizeListArray.from_arrays(merged.ravel(), self._width)
+        added = (new, self._digests[places[first]], features if len(first) == len(features) else features[first])
+        rows, digests, merged = (
+            np.concatenate([a[kept], b]) if kept.any() else b for a, b in zip(stored, added, strict=True)
+        )
+        # A window's features are one value of a fixed size, which Parquet copies without encoding it.
+        data, kind = pa.py_buffer(np.ascontiguousarray(merged)), pa.binary(merged[0].nbytes)
+        packed = pa.Array.from_buffers(kind, len(rows), [None, data])
         try:
             with replacing(path) as temporary:
                 pq.write_table(
-                    pa.table({"row": rows, "digest": digests, "features": lists}),
+                    pa.table({"row": rows, "digest": digests, "features": packed}),
                     temporary,
                     compression="none",
                     use_dictionary=False,
@@ -100,14 +106,18 @@ class StreamCache:
             _warn_once(path.parent, os.strerror(error.errno) if error.errno else type(error).__name__)
 
     def _read(self, path: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """A file's rows, digests and features; none if it is absent or damaged."""
-        try:
+        """A file's rows, digests and features; none if it is absent, damaged or less precise than is wanted."""
+        with suppress(OSError, ValueError, TypeError, KeyError, pa.ArrowException):
             with pq.ParquetFile(path, page_checksum_verification=True) as file:
                 table = file.read(use_threads=False)
-            features = table["features"].combine_chunks().flatten().to_numpy().reshape(len(table), self._width)
-            return table["row"].to_numpy(), table["digest"].to_numpy(), features
-        except (OSError, ValueError, KeyError, pa.ArrowException):
-            return np.empty(0, np.int64), np.empty(0, np.uint64), np.empty((0, self._width))
+            packed = table["features"].combine_chunks()
+            precision = np.dtype(f"f{packed.type.byte_width // self._width}")
+            if precision.itemsize >= self._dtype.itemsize:
+                features = np.frombuffer(packed.buffers()[1], precision, len(table) * self._width)
+                with np.errstate(over="ignore"):
+                    features = features.astype(self._dtype, copy=False).reshape(len(table), self._width)
+                return table["row"].to_numpy(), table["digest"].to_numpy(), features
+        return np.empty(0, np.int64), np.empty(0, np.uint64), np.empty((0, self._width), self._dtype)
 
 
 def stored_files(folder: Path, pattern: str) -> list[tuple[float, int, Path]]:
@@ -143,7 +153,7 @@ def trim(settings: CacheSettings) -> None:
 def _code_digest() -> str:
     """Changes with the code that computes features, so that an upgrade is not served older values."""
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("calculators/*.py")), here / "engine.py", here / "windows.py"]
+    sources = [*sorted(here.glob("calculators/*.py")), here / "engine.py", here / "windows.py", here.parent / "simd.py"]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
     digest.update(repr([version(name) for name in ("numpy", "scipy", "tsfresh")]).encode())
     return digest.hexdigest()

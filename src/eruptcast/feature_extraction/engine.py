@@ -11,8 +11,9 @@ import pandas as pd
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.calculators.batch import CALCULATORS, Batch
 from eruptcast.feature_extraction.vocabulary import find_calculator, parse_feature
+from eruptcast.simd import LANES
 
-_BATCH_SAMPLES = 100_000
+_BATCH_SAMPLES, _BATCH_WINDOWS = 100_000, 2048
 """Enough that Python's share of the work is small, and few enough that a batch stays in the CPU's cache."""
 
 Step = tuple[Callable[[Batch], np.ndarray], np.ndarray]
@@ -29,19 +30,24 @@ def compute_features(windows: np.ndarray, names: Sequence[str]) -> np.ndarray:
     if windows.ndim != 2 or windows.shape[1] == 0:
         raise UserError(f"windows have the shape (windows, samples), with samples, not {windows.shape}")
     steps = _plan(tuple(names))
-    features = np.full((len(windows), len(names)), np.nan)
-    size = max(1, _BATCH_SAMPLES // windows.shape[1])
+    features, size = np.empty((len(names), len(windows))), batch_size(windows.shape[1])
     with np.errstate(all="ignore"):
         for start in range(0, len(windows), size):
-            part = windows[start : start + size]
-            whole = np.isfinite(part).all(axis=1).nonzero()[0]
-            if len(whole):
-                batch = Batch(np.ascontiguousarray(part[whole], dtype=np.float64))
-                block = np.empty((batch.count, len(names)))
+            part, block = windows[start : start + size], features[:, start : start + size]
+            whole = np.isfinite(part).all(axis=1)
+            if count := np.count_nonzero(whole):
+                batch = Batch(np.require(part if whole.all() else part[whole], np.float64, "CWA"))
                 for compute, columns in steps:
-                    block[:, columns] = compute(batch)
-                features[start + whole] = block
-    return features
+                    block[columns, :count] = compute(batch).T
+            if count < len(part):
+                block[:, whole], block[:, ~whole] = block[:, :count].copy(), np.nan
+    return features.T
+
+
+def batch_size(samples: int) -> int:
+    """How many windows of this length are computed together: whole tiles, unless the windows are very long."""
+    size = min(_BATCH_WINDOWS, max(1, _BATCH_SAMPLES // samples))
+    return size if size < LANES // 2 else -(-size // LANES) * LANES
 
 
 @lru_cache(maxsize=256)

@@ -16,15 +16,13 @@ from eruptcast.config.forecast import FeatureSettings
 from eruptcast.data.grid import infer_interval, regularise
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.cache import StreamCache, trim
-from eruptcast.feature_extraction.engine import compute_features
+from eruptcast.feature_extraction.engine import batch_size, compute_features
+from eruptcast.feature_extraction.limits import check_size
 from eruptcast.feature_extraction.vocabulary import feature_names, is_standard, split_column
 from eruptcast.feature_extraction.windows import cut_windows, issue_times, window_ends, window_samples, window_sums
 from eruptcast.parallel import map_tasks
 
-MAX_MATRIX_BYTES = 8_000_000_000
-MAX_WINDOW_SAMPLES = 1_000_000
 _TASK_SAMPLES = 200_000
-_TASK_WINDOWS = 1024
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def feature_matrix(
     samples = window_samples(interval, window)
     check_size(len(times), len(columns), samples, dtype)
     ends = window_ends(streams.index, times, interval)
-    matrix = np.full((len(times), len(columns)), np.nan, dtype)
+    matrix = np.full((len(columns), len(times)), np.nan, dtype)  # a feature to a row, as pandas and models hold them
     parts: list[_Part] = []
     for (stream, standard), wanted in _by_stream(columns, streams).items():
         values = np.ascontiguousarray(streams[stream].to_numpy(np.float64))
@@ -71,14 +69,14 @@ def feature_matrix(
         # A user's calculator can change without its name changing, so its values are never stored.
         if cache is not None and cache.enabled and standard and len(rows):
             first_row = streams.index[0].value // pd.Timedelta(interval).value
-            store = StreamCache(cache, stream, values, first_row, ends[rows], samples, part.names)
+            store = StreamCache(cache, stream, values, first_row, ends[rows], samples, part.names, matrix.dtype)
             parts += _load(matrix, part, store)
         else:
             parts.append(part)
     _compute(matrix, parts, ends, samples, n_jobs)
     if cache is not None and any(part.store for part in parts):
         trim(cache)
-    return pd.DataFrame(matrix, index=times, columns=list(columns), copy=False)
+    return pd.DataFrame(matrix.T, index=times, columns=list(columns), copy=False)
 
 
 def extract_features(
@@ -117,21 +115,6 @@ def extract_features(
     )
 
 
-def check_size(times: int, columns: int, samples: int, dtype: DTypeLike = np.float64) -> None:
-    """Refuse work that would not fit in memory, before any of it is done."""
-    size = times * columns * np.dtype(dtype).itemsize
-    if size > MAX_MATRIX_BYTES:
-        raise UserError(
-            f"{times:,} times by {columns:,} features need {size / 1e9:,.0f} GB, and the limit is "
-            f"{MAX_MATRIX_BYTES / 1e9:.0f} GB; lengthen scales.step, or use fewer streams or calculators"
-        )
-    if samples > MAX_WINDOW_SAMPLES:
-        raise UserError(
-            f"a window holds {samples:,} rows, and the limit is {MAX_WINDOW_SAMPLES:,}; "
-            "lengthen scales.interval or shorten scales.window"
-        )
-
-
 def _by_stream(columns: Sequence[str], streams: pd.DataFrame) -> Mapping[tuple[str, bool], dict[int, str]]:
     """Each stream's features by column, tsfresh's apart from the user's own."""
     groups: dict[tuple[str, bool], dict[int, str]] = defaultdict(dict)
@@ -150,43 +133,38 @@ def _load(matrix: np.ndarray, part: _Part, store: StreamCache) -> list[_Part]:
     left = []
     for places in store.by_file():
         found, features = store.load(places)
-        _place(matrix, part.rows[places[found]], part.columns, features)
+        matrix[_cells(part.columns, part.rows[places[found]])] = features.T
         if not found.all():
             left.append(replace(part, rows=part.rows[places[~found]], store=store, places=places[~found]))
     return left
 
 
 def _compute(matrix: np.ndarray, parts: list[_Part], ends: np.ndarray, samples: int, n_jobs: int) -> None:
-    size = min(_TASK_WINDOWS, max(1, _TASK_SAMPLES // samples))
+    size = batch_size(samples)
     chunks = [[part.rows[start : start + size] for start in range(0, len(part.rows), size)] for part in parts]
     tasks = []
     for part, pieces in zip(parts, chunks, strict=True):
         for rows in pieces:
             start = max(0, ends[rows[0]] - samples)  # a task carries only the rows that it needs
-            tasks.append((part.values[start : ends[rows[-1]]], ends[rows] - start, samples, part.names))
+            tasks.append((part.values[start : ends[rows[-1]]], ends[rows] - start, samples, part.names, matrix.dtype))
     # Starting threads costs more than a live forecast's few windows do.
     small = sum(len(part.rows) for part in parts) * samples <= _TASK_SAMPLES
     results = map_tasks(_run, tasks, n_jobs=1 if small else n_jobs, label="features")
     for part, pieces in zip(parts, chunks, strict=True):
-        kept = []
         for rows in pieces:
-            features = next(results)
-            _place(matrix, rows, part.columns, features)
-            if part.store is not None:
-                kept.append(features)
+            matrix[_cells(part.columns, rows)] = next(results).T
         if part.store is not None and part.places is not None:
-            part.store.save(part.places, np.concatenate(kept))
+            part.store.save(part.places, matrix[_cells(part.columns, part.rows)].T)
     next(results, None)  # lets the pool and the progress bar close
 
 
-def _run(task: tuple[np.ndarray, np.ndarray, int, list[str]]) -> np.ndarray:
-    values, ends, samples, names = task
-    return compute_features(cut_windows(values, ends, samples), names)
-
-
-def _place(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, features: np.ndarray) -> None:
+def _run(task: tuple[np.ndarray, np.ndarray, int, list[str], np.dtype]) -> np.ndarray:
+    values, ends, samples, names, dtype = task
     with np.errstate(over="ignore"):  # past float32's range a value becomes infinite
-        if columns[-1] - columns[0] + 1 == len(columns):
-            matrix[rows, columns[0] : columns[-1] + 1] = features
-        else:
-            matrix[rows[:, None], columns] = features
+        return compute_features(cut_windows(values, ends, samples), names).astype(dtype, copy=False)
+
+
+def _cells(columns: np.ndarray, rows: np.ndarray) -> tuple[Any, ...]:
+    """An index of these rising columns and rows, which copies nothing if neither has a gap."""
+    runs = [slice(one[0], one[-1] + 1) if len(one) and one[-1] - one[0] < len(one) else one for one in (columns, rows)]
+    return tuple(runs) if any(isinstance(run, slice) for run in runs) else np.ix_(columns, rows)

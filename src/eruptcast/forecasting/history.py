@@ -110,7 +110,9 @@ class History:
         times = self.index[rows]
         known = self.clean.iloc[: max(1, self.clean.index.searchsorted(times[-1]))]
         matrix = self.preparation.features(known, times, columns, n_jobs=self.n_jobs, cache=self.cache)
-        return np.ascontiguousarray(matrix.to_numpy().T)
+        values = np.ascontiguousarray(matrix.to_numpy().T)  # no copy: the frame holds a feature to a row already
+        values.flags.writeable = True
+        return values
 
     def with_features(self, columns: Sequence[str], rows: slice = slice(None)) -> Self:
         """The same history, with these features computed ahead."""

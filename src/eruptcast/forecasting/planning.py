@@ -13,7 +13,7 @@ from eruptcast.data.catalogue import Catalogue
 from eruptcast.data.grid import infer_interval
 from eruptcast.data.record import as_record
 from eruptcast.errors import UserError
-from eruptcast.feature_extraction.matrix import check_size
+from eruptcast.feature_extraction.limits import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import suit_scales
 from eruptcast.feature_extraction.vocabulary import feature_names
@@ -69,7 +69,8 @@ def plan_fit(
     scales, _ = scales_for(table, settings)
     if expert.needs.features and not alone:
         n_columns = table.shape[1] * len(feature_names(settings.features.calculators))
-        check_size((table.index[-1] - table.index[0]) // scales.step, n_columns, scales.window // scales.interval)
+        n_times = (table.index[-1] - table.index[0]) // scales.step
+        check_size(n_times, n_columns, scales.window // scales.interval, "float32")
     return FitPlan(expert, _with_scales(settings, settings.scales.model_copy(update=dict(scales))), table, catalogue)
 
 

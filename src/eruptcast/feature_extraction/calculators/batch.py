@@ -7,6 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from eruptcast.compiled import kernel
+from eruptcast.feature_extraction.calculators.tiles import tiled
+
 Array = np.ndarray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,6 +31,14 @@ class Batch:
 
     def filled(self, value: float, columns: int = 1) -> Array:
         return np.full((self.count, columns), value, dtype=np.float64)
+
+    def tiles(self, name: str) -> Array:
+        """One of the batch's arrays, such as ``values``, with its windows side by side."""
+        return self.share(_tiles, name)
+
+    def untiled(self, result: Array) -> Array:
+        """Windows by features, from a kernel's features by lanes."""
+        return result[:, : self.count].T
 
     @property
     def mean(self) -> Array:
@@ -66,16 +77,28 @@ def average(values: Array) -> Array:
 def pick(table: Array, columns: Array) -> Array:
     """The given columns, NaN for those past the table's end."""
     last = table.shape[1] - 1
-    return np.where(columns <= last, table[:, np.minimum(columns, last)], np.nan)
+    picked = table.T[np.minimum(columns, last)]
+    picked[columns > last] = np.nan
+    return picked.T
 
 
+@kernel
 def quantiles(ordered: Array, shares: Array) -> Array:
     """``np.quantile`` of sorted rows, rounded as it rounds, since samples are compared with the result."""
-    position = shares * (ordered.shape[1] - 1)
-    index = position.astype(np.int64)
-    weight = position - index
-    below, above = ordered.take(index, axis=1), ordered.take(index + 1, axis=1, mode="clip")
-    return np.where(weight < 0.5, below + (above - below) * weight, above - (above - below) * (1 - weight))
+    result = np.empty((len(ordered), len(shares)))
+    for column in range(len(shares)):
+        position = shares[column] * (ordered.shape[1] - 1)
+        low, high, weight = int(position), min(int(position) + 1, ordered.shape[1] - 1), position - int(position)
+        for row in range(len(ordered)):
+            below, above = ordered[row, low], ordered[row, high]
+            result[row, column] = (
+                below + (above - below) * weight if weight < 0.5 else above - (above - below) * (1 - weight)
+            )
+    return result
+
+
+def _tiles(batch: Batch, name: str) -> Array:
+    return tiled(getattr(batch, name))
 
 
 def _mean(batch: Batch) -> Array:

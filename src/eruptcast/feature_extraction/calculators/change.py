@@ -4,6 +4,8 @@ import numpy as np
 
 from eruptcast.compiled import kernel
 from eruptcast.feature_extraction.calculators.batch import FLAG, SHARE, Array, Batch, calculator, quantiles, total
+from eruptcast.feature_extraction.calculators.tiles import tiled
+from eruptcast.simd import LANES, load, magnitude, spread, store, where
 
 
 @calculator()
@@ -37,35 +39,40 @@ def cid_ce(batch: Batch, *, normalize: bool) -> Array:
 
 @calculator(ql=SHARE, qh=SHARE, isabs=FLAG, f_agg=("mean", "var"))
 def change_quantiles(batch: Batch, ql: Array, qh: Array, isabs: Array, f_agg: Array) -> Array:
-    low, high = quantiles(batch.sorted, ql), quantiles(batch.sorted, qh)
-    return np.where(ql < qh, _corridor_changes(batch.values, low, high, 2 * isabs + f_agg), 0.0)
+    shares, places = np.unique(np.concatenate([ql, qh]), return_inverse=True)
+    edges = tiled(quantiles(batch.sorted, shares))
+    return batch.untiled(_corridor_changes(batch.tiles("values"), edges, *places.reshape(2, -1), 2 * isabs + f_agg))
 
 
 @kernel
-def _corridor_changes(values: Array, low: Array, high: Array, statistic: Array) -> Array:
-    """Of the steps that start and end in [low, high]: the mean and variance (0, 1), and their sizes' (2, 3)."""
-    result = np.empty(low.shape)
-    steps, found = np.empty(values.shape[1]), np.empty(4)
-    for row in range(len(values)):
-        x, floor, ceiling = values[row], np.nan, np.nan
+def _corridor_changes(tiles: Array, edges: Array, low: Array, high: Array, statistic: Array) -> Array:
+    """Of the steps that start and end between two edges: the mean and variance (0, 1), and their sizes' (2, 3)."""
+    result, found = np.zeros((len(statistic), len(tiles) * LANES)), np.empty((4, LANES))
+    for tile in range(len(tiles)):
+        done = (-1, -1)
         for column in range(len(statistic)):
-            if low[row, column] != floor or high[row, column] != ceiling:
-                floor, ceiling = low[row, column], high[row, column]
-                count, before, was_inside = np.uint64(0), 0.0, False
-                for i in range(len(x)):
-                    inside = (floor <= x[i]) & (x[i] <= ceiling)
-                    steps[count] = x[i] - before
-                    count += np.uint64(inside & was_inside)
-                    before, was_inside = x[i], inside
-                mean = size = spread = size_spread = 0.0
-                for j in range(count):
-                    mean += steps[j]
-                    size += abs(steps[j])
-                divisor = max(1.0, float(count))
-                mean, size = mean / divisor, size / divisor
-                for j in range(count):
-                    spread += (steps[j] - mean) * (steps[j] - mean)
-                    size_spread += (abs(steps[j]) - size) * (abs(steps[j]) - size)
-                found[0], found[1], found[2], found[3] = mean, spread / divisor, size, size_spread / divisor
-            result[row, column] = found[statistic[column]]
+            if low[column] >= high[column]:
+                continue
+            if (low[column], high[column]) != done:
+                done = (low[column], high[column])
+                floor, ceiling = load(edges, (tile, low[column])), load(edges, (tile, high[column]))
+                mean = size = spread(0.0)
+                for centred in range(2):
+                    count = first = second = spread(0.0)
+                    before = load(tiles, tile)
+                    was_inside = (floor <= before) & (before <= ceiling)
+                    for i in range(1, tiles.shape[1]):
+                        x = load(tiles, (tile, i))
+                        inside = (floor <= x) & (x <= ceiling)
+                        step, both = x - before, inside & was_inside
+                        off, size_off = step - mean, magnitude(step) - size
+                        count = where(both, count + 1.0, count)
+                        first = where(both, first + (off * off if centred else off), first)
+                        second = where(both, second + (size_off * size_off if centred else size_off), second)
+                        before, was_inside = x, inside
+                    count = where(count > 0.0, count, 1.0)
+                    mean, size = first / count, second / count
+                    store(found, centred, mean)
+                    store(found, 2 + centred, size)
+            store(result, (column, tile * LANES), load(found, statistic[column]))
     return result

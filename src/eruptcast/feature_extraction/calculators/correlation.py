@@ -12,42 +12,34 @@ from eruptcast.feature_extraction.calculators.batch import (
     calculator,
     pick,
 )
+from eruptcast.feature_extraction.calculators.distribution import median
+from eruptcast.feature_extraction.calculators.tiles import dot
+from eruptcast.simd import LANES, load, spread, store
 
 
 @kernel
-def dot(first: Array, second: Array) -> float:
-    """Four running sums in a fixed order: fast, and unlike BLAS the same on every CPU."""
-    a = b = c = d = 0.0
-    blocks = len(first) >> 2
-    for block in range(blocks):
-        i = np.uint64(4 * block)
-        a += first[i] * second[i]
-        b += first[i + np.uint64(1)] * second[i + np.uint64(1)]
-        c += first[i + np.uint64(2)] * second[i + np.uint64(2)]
-        d += first[i + np.uint64(3)] * second[i + np.uint64(3)]
-    for j in range(4 * blocks, len(first)):
-        a += first[j] * second[j]
-    return (a + b) + (c + d)
-
-
-@kernel
-def _autocovariances(centred: Array, lags: Array) -> Array:
-    """The mean product at each lag; NaN for a lag as long as the window."""
-    result = np.empty((len(centred), len(lags)))
-    for row in range(len(centred)):
+def _mean_products(tiles: Array, lags: Array) -> Array:
+    result = np.empty((len(lags), len(tiles) * LANES))
+    for tile in range(len(tiles)):
+        x = tiles[tile]
         for column in range(len(lags)):
-            pairs = max(0, centred.shape[1] - lags[column])
-            result[row, column] = dot(centred[row][:pairs], centred[row][lags[column] :]) / pairs
+            pairs = max(0, len(x) - lags[column])
+            store(result, (column, tile * LANES), dot(x, np.int64(0), x, lags[column], pairs) / pairs)
     return result
+
+
+def _autocovariances(batch: Batch, lags: Array) -> Array:
+    """The mean product at each lag; NaN for a lag as long as the window."""
+    return batch.untiled(_mean_products(batch.tiles("centred"), lags))
 
 
 @calculator(lag=INDEX)
 def autocorrelation(batch: Batch, lag: Array) -> Array:
-    return np.where(batch.variance <= 1e-8, np.nan, _autocovariances(batch.centred, lag) / batch.variance)
+    return np.where(batch.variance <= 1e-8, np.nan, _autocovariances(batch, lag) / batch.variance)
 
 
-def _correlogram(batch: Batch, lags: int) -> Array:
-    return _autocovariances(batch.centred, np.arange(1, lags + 1)) / batch.variance
+def _correlogram(batch: Batch, lags: int) -> Batch:
+    return Batch(np.divide(_autocovariances(batch, np.arange(1, lags + 1)), batch.variance, order="C"))
 
 
 @calculator(f_agg=("mean", "median", "var", "std"), maxlag=COUNT)
@@ -55,7 +47,11 @@ def agg_autocorrelation(batch: Batch, *, f_agg: str, maxlag: int) -> Array:
     if batch.length == 1:
         return batch.filled(0)
     correlations = batch.share(_correlogram, min(maxlag, batch.length - 1))
-    return np.where(batch.variance < 1e-10, 0.0, getattr(np, f_agg)(correlations, axis=1, keepdims=True))
+    summary = (
+        median(correlations) if f_agg == "median" else correlations.mean if f_agg == "mean" else correlations.variance
+    )
+    summary = np.where(np.isnan(correlations.mean), np.nan, np.sqrt(summary) if f_agg == "std" else summary)
+    return np.where(batch.variance < 1e-10, 0.0, summary)
 
 
 @calculator(lag=INDEX)
@@ -63,26 +59,29 @@ def partial_autocorrelation(batch: Batch, lag: Array) -> Array:
     longest = batch.length // 2 - 1
     if longest < 1:
         return batch.filled(np.nan)
-    return pick(_levinson(_autocovariances(batch.centred, np.arange(min(lag.max(), longest) + 1))), lag)
+    covariances = _mean_products(batch.tiles("centred"), np.arange(min(lag.max(), longest) + 1))
+    return pick(batch.untiled(_levinson(covariances)), lag)
 
 
 @kernel
 def _levinson(covariances: Array) -> Array:
     """Partial autocorrelations by the Levinson-Durbin recursion."""
     partial = np.empty(covariances.shape)
-    weights, earlier = np.empty(covariances.shape[1]), np.empty(covariances.shape[1])
-    for row in range(len(covariances)):
-        partial[row, 0], error = 1.0, covariances[row, 0]
-        for order in range(1, covariances.shape[1]):
-            explained = 0.0
+    weights, earlier = np.empty((len(covariances), LANES)), np.empty((len(covariances), LANES))
+    for first in range(0, covariances.shape[1], LANES):
+        store(partial, (0, first), 1.0)
+        error = load(covariances, (0, first))
+        for order in range(1, len(covariances)):
+            explained = spread(0.0)
             for j in range(1, order):
-                explained += weights[j] * covariances[row, order - j]
-                earlier[j] = weights[j]
-            reflection = (covariances[row, order] - explained) / error
+                explained += load(weights, j) * load(covariances, (order - j, first))
+                store(earlier, j, load(weights, j))
+            reflection = (load(covariances, (order, first)) - explained) / error
             for j in range(1, order):
-                weights[j] -= reflection * earlier[order - j]
-            partial[row, order] = weights[order] = reflection
-            error *= 1 - reflection * reflection
+                store(weights, j, load(weights, j) - reflection * load(earlier, order - j))
+            store(weights, order, reflection)
+            store(partial, (order, first), reflection)
+            error *= 1.0 - reflection * reflection
     return partial
 
 

@@ -14,6 +14,8 @@ from eruptcast.feature_extraction.calculators.batch import (
     quantiles,
     total,
 )
+from eruptcast.feature_extraction.calculators.tiles import count_between
+from eruptcast.simd import LANES, load, magnitude, spread, store, where
 
 _BENFORD = np.log10(1 + 1 / np.arange(1, 10))
 _BENFORD -= _BENFORD.mean()
@@ -133,37 +135,28 @@ def kurtosis(batch: Batch) -> Array:
     return float(n * (n + 1) * (n - 1)) * fourth / (divisor * second * second) - 3 * (n - 1) ** 2 / divisor
 
 
-@kernel
-def _count_between(values: Array, low: Array, high: Array) -> Array:
-    """How many of each row's values lie in each of the ranges [low, high)."""
-    counts = np.empty((len(values), len(low)))
-    for row in range(len(values)):
-        for column in range(len(low)):
-            count = 0
-            for i in range(values.shape[1]):
-                count += (values[row, i] >= low[column]) & (values[row, i] < high[column])
-            counts[row, column] = count
-    return counts
+def _count_between(batch: Batch, low: Array, high: Array) -> Array:
+    return batch.untiled(count_between(batch.tiles("values"), low, high))
 
 
 @calculator(min=REAL, max=REAL)
 def range_count(batch: Batch, min: Array, max: Array) -> Array:
-    return _count_between(batch.values, min, max)
+    return _count_between(batch, min, max)
 
 
 @calculator(value=REAL)
 def value_count(batch: Batch, value: Array) -> Array:
-    return _count_between(batch.values, value, np.nextafter(value, np.inf))
+    return _count_between(batch, value, np.nextafter(value, np.inf))
 
 
 @calculator(t=REAL)
 def count_above(batch: Batch, t: Array) -> Array:
-    return _count_between(batch.values, t, np.full_like(t, np.inf)) / batch.length
+    return _count_between(batch, t, np.full_like(t, np.inf)) / batch.length
 
 
 @calculator(t=REAL)
 def count_below(batch: Batch, t: Array) -> Array:
-    return _count_between(batch.values, np.full_like(t, -np.inf), np.nextafter(t, np.inf)) / batch.length
+    return _count_between(batch, np.full_like(t, -np.inf), np.nextafter(t, np.inf)) / batch.length
 
 
 @calculator()
@@ -177,8 +170,20 @@ def count_below_mean(batch: Batch) -> Array:
 
 
 @calculator(r=REAL)
-def ratio_beyond_r_sigma(batch: Batch, *, r: float) -> Array:
-    return average(np.abs(batch.centred) > r * batch.deviation)
+def ratio_beyond_r_sigma(batch: Batch, r: Array) -> Array:
+    return batch.untiled(_count_beyond(batch.tiles("centred"), batch.tiles("deviation"), r)) / batch.length
+
+
+@kernel
+def _count_beyond(centred: Array, deviations: Array, r: Array) -> Array:
+    counts = np.empty((len(r), len(centred) * LANES))
+    for tile in range(len(centred)):
+        for column in range(len(r)):
+            count, bar = spread(0.0), r[column] * load(deviations, tile)
+            for i in range(centred.shape[1]):
+                count += where(magnitude(load(centred, (tile, i))) > bar, 1.0, 0.0)
+            store(counts, (column, tile * LANES), count)
+    return counts
 
 
 @calculator()
@@ -194,24 +199,27 @@ def has_duplicate_max(batch: Batch) -> Array:
 @kernel
 def _tally_repeats(ordered: Array) -> Array:
     """The number of distinct values; then the number and the sum of repeated values, and of their samples."""
-    tally = np.zeros((len(ordered), 5))
-    for row in range(len(ordered)):
-        start = 0
-        for end in range(1, ordered.shape[1] + 1):
-            if end == ordered.shape[1] or ordered[row, end] != ordered[row, start]:
-                tally[row, 0] += 1
-                if end - start > 1:
-                    tally[row, 1] += 1
-                    tally[row, 2] += ordered[row, start]
-                    tally[row, 3] += end - start
-                    tally[row, 4] += (end - start) * ordered[row, start]
-                start = end
+    tally, length = np.empty((5, len(ordered) * LANES)), ordered.shape[1]
+    for tile in range(len(ordered)):
+        distinct = values = value_sum = samples = sample_sum = run = spread(0.0)
+        for i in range(length):
+            x = load(ordered, (tile, i))
+            goes_on = x == (load(ordered, (tile, i + 1)) if i + 1 < length else spread(np.nan))
+            size, run = where(goes_on, 0.0, run + 1.0), where(goes_on, run + 1.0, 0.0)
+            repeated = size > 1.0
+            distinct += where(goes_on, 0.0, 1.0)
+            values += where(repeated, 1.0, 0.0)
+            value_sum += where(repeated, x, 0.0)
+            samples += where(repeated, size, 0.0)
+            sample_sum += where(repeated, size * x, 0.0)
+        for kind, summed in enumerate((distinct, values, value_sum, samples, sample_sum)):
+            store(tally, (kind, tile * LANES), summed)
     return tally
 
 
 def _repeats(batch: Batch) -> dict[str, Array]:
     names = ("distinct", "values", "sum of values", "samples", "sum of samples")
-    return dict(zip(names, _tally_repeats(batch.sorted).T[:, :, None], strict=True))
+    return dict(zip(names, _tally_repeats(batch.tiles("sorted"))[:, : batch.count, None], strict=True))
 
 
 @calculator()

@@ -1,12 +1,11 @@
 """The drift of a Langevin model (Friedrich et al. 2000): a window's mean step, as a polynomial of its level."""
 
-import math
-
 import numpy as np
 
 from eruptcast.compiled import kernel
 from eruptcast.feature_extraction.calculators.batch import INDEX, Array, Batch, calculator, pick, quantiles
-from eruptcast.feature_extraction.calculators.correlation import dot
+from eruptcast.feature_extraction.calculators.tiles import dot, tiled
+from eruptcast.simd import LANES, add_lanes, load, magnitude, root, spread, store, where
 
 _WORST_CONDITION = 1e7
 
@@ -34,11 +33,14 @@ def _drift(batch: Batch, degree: int, bins: int) -> Array:
         return batch.filled(np.nan, degree + 1)
     shares = np.linspace(0, 1, bins + 1)
     shares = np.where(bins * shares == np.arange(bins + 1), shares, np.nextafter(shares, 1))  # as pandas.qcut
-    edges = quantiles(np.sort(batch.values[:, :-1], axis=1), shares)
+    below, above = batch.sorted[:, :-1], batch.sorted[:, 1:]
+    earlier = np.where(below < batch.values[:, -1:], below, above)  # sorted, without the last sample
+    edges = quantiles(earlier, shares)
     means = _bin_means(batch.values, edges)
     top = np.fmax.reduce(np.abs(means[:, 0]), axis=1) ** degree  # LAPACK fails if this underflows or overflows
     usable = (edges[:, 1:] > edges[:, :-1]).all(axis=1) & (top * top > 0) & (top < np.inf)
-    drift = np.where(usable[:, None], _fit_polynomials(means, degree), np.nan)
+    fits = _fit_polynomials(tiled(means.reshape(batch.count, -1)), degree)
+    drift = np.where(usable[:, None], batch.untiled(fits), np.nan)
     # Where the level dwarfs its range the fit is ill-conditioned, and only NumPy's own steps give its digits.
     for row in np.flatnonzero(usable & np.isnan(drift[:, 0])):
         level, step = means[row][:, ~np.isnan(means[row, 0])]
@@ -50,50 +52,64 @@ def _drift(batch: Batch, degree: int, bins: int) -> Array:
 def _bin_means(values: Array, edges: Array) -> Array:
     """The mean level and the mean step that follows, for each bin (low, high], by compensated sums."""
     bins = edges.shape[1] - 1
-    means = np.zeros((len(values), 2, bins))
+    means, sums = np.empty((len(values), 2, bins)), np.empty((bins, 5))  # the count, two sums and what each has lost
+    inner = np.full(bins + LANES, np.inf)
     for row in range(len(values)):
-        x, counts, lost = values[row], np.zeros(bins), np.zeros((2, bins))
-        for i in range(len(x) - 1):
-            place, span = 0, bins
-            while span > 1:
-                half = span >> 1
-                place += half * (edges[row, place + half] < x[i])
-                span -= half
-            counts[place] += 1
-            for kind in range(2):
-                term = (x[i + 1] - x[i] if kind else x[i]) - lost[kind, place]
-                summed = means[row, kind, place] + term
-                lost[kind, place] = summed - means[row, kind, place] - term
-                means[row, kind, place] = summed
         for place in range(bins):
-            means[row, 0, place] /= counts[place]
-            means[row, 1, place] /= counts[place]
+            inner[place] = edges[row, place + 1] if place < bins - 1 else np.inf
+            for kind in range(5):
+                sums[place, kind] = 0
+        for i in range(values.shape[1] - 1):
+            x, below, first = values[row, i], 0, 0
+            while first < bins:
+                below += add_lanes(load(inner, first) < x)
+                first += LANES
+            at = np.uint64(below)
+            sums[at, 0] += 1
+            for kind in (1, 3):
+                term = (x if kind == 1 else values[row, i + 1] - x) - sums[at, kind + 1]
+                summed = sums[at, kind] + term
+                sums[at, kind], sums[at, kind + 1] = summed, summed - sums[at, kind] - term
+        for place in range(bins):
+            means[row, 0, place], means[row, 1, place] = (
+                sums[place, 1] / sums[place, 0],
+                sums[place, 3] / sums[place, 0],
+            )
     return means
 
 
 @kernel
 def _fit_polynomials(means: Array, degree: int) -> Array:
     """Least squares by modified Gram-Schmidt, highest power first. The first is NaN if rounding could matter."""
-    fits = np.empty((len(means), degree + 1))
-    columns, factor = np.empty((degree + 2, means.shape[2])), np.empty((degree + 2, degree + 2))
-    for row in range(len(means)):
-        for place in range(means.shape[2]):
-            empty = math.isnan(means[row, 0, place])
+    fits, bins = np.empty((degree + 1, len(means) * LANES)), means.shape[1] // 2
+    columns, factor = np.empty(((degree + 2) * bins, LANES)), np.empty((degree + 2, degree + 2, LANES))
+    top, target = degree * bins, (degree + 1) * bins
+    for tile in range(len(means)):
+        for place in range(bins):
+            level = load(means, (tile, place))
+            filled, term = level == level, spread(1.0)
             for power in range(degree + 1):
-                columns[power, place] = 0.0 if empty else means[row, 0, place] ** power
-            columns[degree + 1, place] = 0.0 if empty else means[row, 1, place]
-        sizes = math.sqrt(dot(columns[degree], columns[degree])) * math.sqrt(dot(columns[-1], columns[-1]))
+                store(columns, power * bins + place, where(filled, term, 0.0))
+                term *= level
+            store(columns, target + place, where(filled, load(means, (tile, bins + place)), 0.0))
+        sizes = root(dot(columns, top, columns, top, bins)) * root(dot(columns, target, columns, target, bins))
         for i in range(degree + 1):
-            factor[i, i] = dot(columns[i], columns[i])
-            for j in range(i + 1, degree + 2):
-                factor[i, j] = dot(columns[i], columns[j]) / factor[i, i]
-                for place in range(means.shape[2]):
-                    columns[j, place] -= factor[i, j] * columns[i, place]
+            for j in range(i, degree + 2):
+                product = dot(columns, i * bins, columns, j * bins, bins)
+                share = product / load(factor, (i, i)) if j > i else product
+                store(factor, (i, j), share)
+                for place in range(bins if j > i else 0):
+                    store(
+                        columns,
+                        j * bins + place,
+                        load(columns, j * bins + place) - share * load(columns, i * bins + place),
+                    )
+        first = tile * LANES
         for i in range(degree, -1, -1):
-            weight = factor[i, degree + 1]
+            weight = load(factor, (i, degree + 1))
             for j in range(i + 1, degree + 1):
-                weight -= factor[i, j] * fits[row, degree - j]
-            fits[row, degree - i] = weight
-        if not 1e-280 < sizes < _WORST_CONDITION * abs(fits[row, 0]) * factor[degree, degree] < 1e280:
-            fits[row, 0] = np.nan
+                weight -= load(factor, (i, j)) * load(fits, (degree - j, first))
+            store(fits, (degree - i, first), weight)
+        bar = _WORST_CONDITION * magnitude(load(fits, (0, first))) * load(factor, (degree, degree))
+        store(fits, (0, first), where((sizes > 1e-280) & (sizes < bar) & (bar < 1e280), load(fits, (0, first)), np.nan))
     return fits

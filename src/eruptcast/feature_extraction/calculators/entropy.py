@@ -12,6 +12,12 @@ from eruptcast.feature_extraction.calculators.batch import (
     Batch,
     calculator,
 )
+from eruptcast.feature_extraction.calculators.tiles import tiled
+from eruptcast.simd import LANES, add_lanes, load, store, where
+
+_MOST_PATTERNS = 50_000
+_WHOLE = 1.5 * 2.0**52
+"""Adding this rounds a number to a whole one."""
 
 
 @calculator(max_bins=COUNT)
@@ -41,35 +47,52 @@ def histogram_entropy(ordered: Array, bins: Array) -> Array:
 
 @calculator(bins=COUNT)
 def lempel_ziv_complexity(batch: Batch, *, bins: int) -> Array:
-    low, high = batch.sorted[:, 0].copy(), batch.sorted[:, -1].copy()
-    return _count_phrases(batch.values, low, high, bins, batch.length.bit_length() + 1) / batch.length
+    edges = batch.share(_extremes)
+    bits = max(batch.length.bit_length() + 1, min(17, (batch.length * bins).bit_length()))
+    return batch.untiled(_count_phrases(batch.tiles("values"), edges, bins, bits)) / batch.length
+
+
+def _extremes(batch: Batch) -> Array:
+    return tiled(batch.sorted.take([0, -1], axis=1))
 
 
 @kernel
-def _count_phrases(values: Array, low: Array, high: Array, bins: int, bits: int) -> Array:
-    """The size of the LZ78 dictionary of the binned window. Phrases form a trie, kept in a hash table."""
-    result = np.zeros((len(values), 1))
-    symbols = np.empty(values.shape[1], np.int64)
-    for row in range(len(values)):
-        x, width = values[row], (high[row] - low[row]) / bins
-        for i in range(len(x)):
-            guess = (x[i] - low[row]) / width
-            symbol = int(guess) if guess < bins else 0 if width == 0 else bins - 1
-            while symbol > 0 and symbol * width + low[row] >= x[i]:
-                symbol -= 1
-            while symbol < bins - 1 and (symbol + 1) * width + low[row] < x[i]:
-                symbol += 1
-            symbols[i] = symbol
-        table, phrase, mask = np.zeros(1 << bits, np.int64), 0, (1 << bits) - 1
-        for i in range(len(x)):
-            key = phrase * bins + symbols[i] + 1
-            slot = (key * 0x2545F4914F6CDD1D >> 32) & mask
-            while table[slot] != key and table[slot] != 0:
-                slot = (slot + 1) & mask
-            known = table[slot] == key
-            table[slot] = key
-            phrase = (slot + 1) * known
-            result[row, 0] += not known
+def _count_phrases(tiles: Array, extremes: Array, bins: int, bits: int) -> Array:
+    """The size of the LZ78 dictionary of the binned window.
+
+    Phrases form a trie, kept in a hash table that is mostly so large that no two keys meet.
+    """
+    samples, mask = tiles.shape[1], np.uint64((1 << bits) - 1)
+    result, symbols = np.empty((1, len(tiles) * LANES)), np.empty((samples, LANES))
+    table, slots = np.zeros((1 << bits, 2), np.int64), np.empty(samples, np.uint64)  # a key, and its phrase
+    for tile in range(len(tiles)):
+        low = load(extremes, (tile, 0))
+        width = (load(extremes, (tile, 1)) - low) / bins
+        for i in range(samples):
+            x = load(tiles, (tile, i))
+            guess = (x - low) / width
+            symbol = where(guess < bins, guess - 0.5 + _WHOLE - _WHOLE, where(width == 0.0, 0.0, bins - 1))
+            while True:  # rounding can put the guess on the wrong side of an edge
+                high = (symbol > 0.0) & (symbol * width + low >= x)
+                short = (symbol < bins - 1) & ((symbol + 1.0) * width + low < x)
+                if not add_lanes(high ^ short):
+                    break
+                symbol = where(high, symbol - 1.0, where(short, symbol + 1.0, symbol))
+            store(symbols, i, symbol + 1.0)
+        for lane in range(LANES):
+            phrase = count = 0
+            for i in range(samples):
+                key = phrase + np.int64(symbols[i, lane])
+                slot = np.uint64(key) & mask
+                while min(np.uint64(table[slot, 0]), np.uint64(table[slot, 0] ^ key)):  # another key's
+                    slot = (slot + np.uint64(7919)) & mask
+                phrase, slots[np.uint64(count)] = table[slot, 1], slot
+                new = (phrase - 1) >> 63
+                count -= new
+                table[slot, 0], table[slot, 1] = key, phrase | new & count * bins
+            for i in range(count):
+                table[slots[i], 0] = table[slots[i], 1] = 0
+            result[0, tile * LANES + lane] = count
     return result
 
 
@@ -78,10 +101,10 @@ def permutation_entropy(batch: Batch, *, dimension: int, tau: int) -> Array:
     """Ties are ranked by position. As in tsfresh, ``tau`` is the stride between patterns."""
     if batch.length < dimension:
         return batch.filled(np.nan)
-    patterns = _patterns(batch.values, dimension)[:, ::tau]
-    patterns = patterns.astype(np.int32 if dimension <= 12 else np.int64, order="C")  # narrower sorts faster
-    patterns.sort(axis=1)
-    return _run_entropy(patterns, log_shares(patterns.shape[1]))
+    patterns = np.ascontiguousarray(batch.share(_patterns, dimension)[:, ::tau])
+    if (kinds := math.factorial(dimension)) > _MOST_PATTERNS:  # number only those that occur
+        patterns, kinds = np.unique(patterns, return_inverse=True)[1].reshape(patterns.shape), patterns.size
+    return batch.untiled(_pattern_entropy(patterns, kinds, log_shares(patterns.shape[1]))) / patterns.shape[1]
 
 
 @lru_cache(maxsize=16)
@@ -90,35 +113,37 @@ def log_shares(whole: int) -> Array:
     return np.log(np.arange(whole + 1) / whole)
 
 
+def _patterns(batch: Batch, dimension: int) -> Array:
+    """As tiles: the Lehmer code of the order of each run of ``dimension`` samples."""
+    tiles = batch.tiles("values")
+    if dimension == 1:
+        return np.zeros(tiles.shape, np.int64)
+    return _lengthen_patterns(tiles, batch.share(_patterns, dimension - 1), dimension, math.factorial(dimension - 1))
+
+
 @kernel
-def _patterns(values: Array, dimension: int) -> Array:
-    """The Lehmer code of the order of each run of ``dimension`` samples."""
-    count = values.shape[1] - dimension + 1
-    codes = np.zeros((len(values), count), np.int64)
-    for row in range(len(values)):
-        code, weight = codes[row], 1
-        for later in range(1, dimension):
-            weight *= later
-            for earlier in range(later):
-                first, second = values[row][earlier:], values[row][later:]
-                for i in range(count):
-                    code[i] += weight if first[i] > second[i] else 0
+def _lengthen_patterns(values: Array, shorter: Array, dimension: int, weight: int) -> Array:
+    codes = np.empty((len(values), values.shape[1] - dimension + 1, LANES), np.int64)
+    for tile in range(len(values)):
+        for i in range(codes.shape[1]):
+            code, last = load(shorter, (tile, i)), load(values, (tile, i + dimension - 1))
+            for earlier in range(dimension - 1):
+                code = where(load(values, (tile, i + earlier)) > last, code + weight, code)
+            store(codes, (tile, i), code)
     return codes
 
 
 @kernel
-def _run_entropy(ordered: Array, logs: Array) -> Array:
-    result = np.empty((len(ordered), 1))
-    count = ordered.shape[1]
-    ends = np.zeros(count + 1, np.int64)
-    for row in range(len(ordered)):
-        runs, summed = 1, 0.0
-        for i in range(1, count):
-            ends[runs] = i
-            runs += ordered[row, i] != ordered[row, i - 1]
-        ends[runs] = count
-        for run in range(runs):
-            size = ends[run + 1] - ends[run]
-            summed -= size * logs[size]
-        result[row, 0] = summed / count
+def _pattern_entropy(patterns: Array, kinds: int, logs: Array) -> Array:
+    result, counts = np.zeros((1, len(patterns) * LANES)), np.zeros((kinds, LANES), np.uint32)
+    for tile in range(len(patterns)):
+        for i in range(patterns.shape[1]):
+            for lane in range(LANES):
+                counts[np.uint64(patterns[tile, i, lane]), lane] += 1
+        for i in range(patterns.shape[1]):
+            for lane in range(LANES):
+                result[0, tile * LANES + lane] -= logs[counts[np.uint64(patterns[tile, i, lane]), lane]]
+        for i in range(patterns.shape[1]):
+            for lane in range(LANES):
+                counts[np.uint64(patterns[tile, i, lane]), lane] = 0
     return result

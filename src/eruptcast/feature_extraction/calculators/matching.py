@@ -6,7 +6,6 @@ prefix bitsets. A template's matches are the intersection of its samples' sets, 
 
 import numpy as np
 
-from eruptcast.bits import count_bits
 from eruptcast.compiled import kernel
 from eruptcast.feature_extraction.calculators.batch import (
     Array,
@@ -15,6 +14,7 @@ from eruptcast.feature_extraction.calculators.batch import (
     calculator,
 )
 from eruptcast.feature_extraction.calculators.entropy import log_shares
+from eruptcast.simd import LANES, add_lanes, bits_set, load, spread, store
 
 _WORDS = 32
 """A bitset covers this many words of the window at a time, which keeps memory linear in its length."""
@@ -24,7 +24,7 @@ _WORDS = 32
 def approximate_entropy(batch: Batch, r: Array, *, m: int) -> Array:
     if batch.length <= m + 1:
         return batch.filled(0)
-    short, long = (np.add.reduce(log_shares(c.shape[2]).take(c), axis=2) / c.shape[2] for c in _matches(batch, r, m))
+    short, long = _matches(batch, r, m)[:2]
     return np.abs(short - long)
 
 
@@ -32,7 +32,7 @@ def approximate_entropy(batch: Batch, r: Array, *, m: int) -> Array:
 def sample_entropy(batch: Batch) -> Array:
     if batch.length < 3:
         return batch.filled(np.nan)
-    short, long = (counts.sum(axis=2) - counts.shape[2] for counts in _matches(batch, np.array([0.2]), 2))
+    short, long = _matches(batch, np.array([0.2]), 2)[2:]
     return -np.log(long / short)
 
 
@@ -40,71 +40,97 @@ def _order(batch: Batch) -> Array:
     return batch.values.argsort(axis=1)
 
 
-def _matches(batch: Batch, r: Array, m: int) -> tuple[Array, Array]:
-    """By window, tolerance and template: the number of matches of length m, and of length m + 1."""
+def _matches(batch: Batch, r: Array, m: int) -> Array:
+    """For templates of length m and of m + 1: the mean log share that match each; then the number of matching pairs."""
     tolerances = np.fmin(r * batch.deviation, np.inf)  # a deviation that overflowed may be NaN
-    counts = _count_matches(batch.sorted, batch.share(_order), tolerances, m)
-    return counts[0, :, :, : batch.length - m + 1], counts[1, :, :, : batch.length - m]
+    logs = log_shares(batch.length - m + 1), log_shares(batch.length - m)
+    return _count_matches(batch.sorted, batch.share(_order), tolerances, m, *logs)
 
 
 @kernel
-def _count_matches(ordered: Array, order: Array, tolerances: Array, m: int) -> Array:
-    count, samples = ordered.shape
-    counts = np.zeros((2, count, tolerances.shape[1], samples), np.int64)
-    words = min(_WORDS, (samples + 255) // 256 * 4)  # whole vector registers
-    stride = words + m
+def _count_matches(
+    ordered: Array, order: Array, tolerances: Array, m: int, short_logs: Array, long_logs: Array
+) -> Array:
+    (count, samples), columns = ordered.shape, tolerances.shape[1]
+    result = np.empty((4, count, columns))
+    words = min(_WORDS, (samples + 64 * LANES - 1) // (64 * LANES) * LANES)
+    stride = words + (m + LANES - 1) // LANES * LANES
     # Sample j of a block is bit j // words of word j % words, so that a shift by one sample is the next word.
-    prefixes = np.zeros((samples + 1) * stride, np.uint64)
-    bounds = np.zeros((tolerances.shape[1], samples + 1, 2), np.int64)
+    prefixes = np.zeros((samples + 1) * stride, np.int64)
+    bounds, counts = np.zeros((columns, samples + 1, 2), np.int64), np.zeros((columns, samples), np.int64)
+    padded, reached = np.full(samples + LANES, np.nan), np.empty((columns, 2), np.int64)
     for row in range(count):
-        for column in range(tolerances.shape[1]):
-            _bound_neighbours(ordered[row], order[row], tolerances[row, column], stride, bounds[column])
+        for i in range(samples):
+            padded[i] = ordered[row, i]
+        _bound_neighbours(padded, order[row], tolerances[row], stride, reached, bounds)
         for start in range(0, samples, 64 * words):
-            for rank in range(samples):
-                before, after = np.uint64(rank * stride), np.uint64((rank + 1) * stride)
-                for w in range(np.uint64(stride)):
-                    prefixes[after + w] = prefixes[before + w]
-                sample = order[row, rank] - start
-                if 0 <= sample < 64 * words + m:
-                    bit, word = divmod(sample, words)
-                    while bit >= 0 and word < stride:
-                        if bit < 64:
-                            prefixes[(rank + 1) * stride + word] |= np.uint64(1) << np.uint64(bit)
-                        bit, word = bit - 1, word + words
-            for column in range(tolerances.shape[1]):
-                _intersect(prefixes, bounds[column], words, m, counts[0, row, column], counts[1, row, column])
-    return counts
+            _fill_prefixes(order[row], start, words, stride, prefixes)
+            for column in range(columns):
+                _intersect(prefixes, bounds[column], words, m, counts[column])
+        for column in range(columns):
+            short = long = 0.0
+            short_pairs = long_pairs = 0
+            for i in range(samples - m + 1):
+                shorter, longer = counts[column, i] & 0xFFFFFFFF, counts[column, i] >> 32
+                counts[column, i] = 0
+                short, short_pairs = short + short_logs[np.uint64(shorter)], short_pairs + shorter - 1
+                if i < samples - m:
+                    long, long_pairs = long + long_logs[np.uint64(longer)], long_pairs + longer - 1
+            result[0, row, column], result[1, row, column] = short / (samples - m + 1), long / (samples - m)
+            result[2, row, column], result[3, row, column] = short_pairs, long_pairs
+    return result
 
 
 @kernel
-def _bound_neighbours(x: Array, order: Array, tolerance: float, stride: int, bounds: Array) -> None:
-    """For each sample, where the two prefixes start whose difference holds the samples near it."""
-    rank = reach = 0
-    while rank < len(x):  # a merge with no branch on the data; the last write to each entry stands
-        near = (reach < len(x)) & (x[min(reach, len(x) - 1)] - x[rank] <= tolerance)
-        bounds[order[rank], 1] = reach * stride
-        bounds[order[reach] if reach < len(x) else len(x), 0] = rank * stride
-        reach += near
-        rank += not near
-    bounds[len(x), 0] = 0
+def _bound_neighbours(x: Array, order: Array, tolerances: Array, stride: int, reached: Array, bounds: Array) -> None:
+    """For each tolerance and sample, where the two prefixes start whose difference holds the samples near it."""
+    for column in range(len(tolerances)):
+        reached[column, 0] = reached[column, 1] = 0
+    for rank in range(len(order)):
+        sample, value = np.uint64(order[rank]), spread(x[rank])
+        for column in range(len(tolerances)):
+            low, high, tolerance = reached[column, 0], reached[column, 1], tolerances[column]
+            while True:
+                passed, near = (
+                    add_lanes(value - load(x, low) > tolerance),
+                    add_lanes(load(x, high) - value <= tolerance),
+                )
+                low, high = low + passed, high + near
+                if passed | near < LANES:
+                    break
+            reached[column, 0], reached[column, 1] = low, high
+            bounds[column, sample, 0], bounds[column, sample, 1] = low * stride, high * stride
 
 
 @kernel
-def _intersect(prefixes: Array, bounds: Array, words: int, m: int, short: Array, long: Array) -> None:
-    inner = np.empty(words, np.uint64)
-    for i in range(len(short) - m + 1):
-        a, b = np.uint64(bounds[i, 0]), np.uint64(bounds[i, 1])
-        c, d = np.uint64(bounds[i + m - 1, 0] + m - 1), np.uint64(bounds[i + m - 1, 1] + m - 1)
-        e, f = np.uint64(bounds[i + m, 0] + m), np.uint64(bounds[i + m, 1] + m)
-        if i == 0 or m > 2:
-            for w in range(words):
-                inner[w] = ~np.uint64(0)
-                for k in range(1, m - 1):
-                    inner[w] &= prefixes[bounds[i + k, 0] + k + w] ^ prefixes[bounds[i + k, 1] + k + w]
-        shorter = longer = 0
-        for u in range(np.uint64(words)):
-            both = (prefixes[a + u] ^ prefixes[b + u]) & (prefixes[c + u] ^ prefixes[d + u]) & inner[u]
-            shorter += count_bits(both)
-            longer += count_bits(both & (prefixes[e + u] ^ prefixes[f + u]))
-        short[i] += shorter
-        long[i] += longer
+def _fill_prefixes(order: Array, start: int, words: int, stride: int, prefixes: Array) -> None:
+    """For each rank, the samples of the block from ``start`` that lie below it."""
+    for at in range(0, len(prefixes), LANES):
+        store(prefixes, at, 0)
+    for rank in range(len(order)):
+        if 0 <= order[rank] - start < 63 * words + stride:
+            bit = np.int64((order[rank] - start + 0.5) / words)
+            word = order[rank] - start - bit * words
+            while bit >= 0 and word < stride:
+                prefixes[np.uint64((rank + 1) * stride + word)] = (bit < 64) << (bit & 63)
+                bit, word = bit - 1, word + words
+    for at in range(stride, len(prefixes), LANES):
+        store(prefixes, at, load(prefixes, at) ^ load(prefixes, at - stride))
+
+
+@kernel
+def _intersect(prefixes: Array, bounds: Array, words: int, m: int, counts: Array) -> None:
+    """Add each template's matches of length m to the low half of its count, and those of m + 1 to the high half."""
+    for i in range(len(counts) - m + 1):
+        middle, last = np.uint64(i + m - 1), np.uint64(i + m)
+        a, b = bounds[i, 0], bounds[i, 1]
+        c, d = bounds[middle, 0] + m - 1, bounds[middle, 1] + m - 1
+        e, f = bounds[last, 0] + m, bounds[last, 1] + m
+        found, w = spread(0), 0
+        while w < words:
+            both = (load(prefixes, a + w) ^ load(prefixes, b + w)) & (load(prefixes, c + w) ^ load(prefixes, d + w))
+            for k in range(1, m - 1):
+                both &= load(prefixes, bounds[i + k, 0] + k + w) ^ load(prefixes, bounds[i + k, 1] + k + w)
+            found += bits_set(both) + (bits_set(both & (load(prefixes, e + w) ^ load(prefixes, f + w))) << 32)
+            w += LANES
+        counts[i] += add_lanes(found)

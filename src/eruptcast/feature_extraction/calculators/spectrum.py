@@ -17,18 +17,30 @@ from eruptcast.feature_extraction.calculators.batch import (
     total,
 )
 from eruptcast.feature_extraction.calculators.entropy import histogram_entropy
+from eruptcast.simd import LANES, load, spread, store
+
+_LONGEST_GROUPED = 10_000
 
 
 def _transform(windows: Array) -> Array:
-    """A call for each window, since NumPy may round a transform by its place in a batch."""
-    spectra = np.empty((*windows.shape[:-1], windows.shape[-1] // 2 + 1), np.complex128)
-    for window, spectrum in zip(windows, spectra, strict=True):
-        np.fft.rfft(window, out=spectrum)
-    return spectra
+    """NumPy transforms rows in groups, and may round those left over in another way. So none is left over."""
+    rows = windows.reshape(-1, windows.shape[-1])
+    if rows.shape[1] > _LONGEST_GROUPED:
+        spectra = np.array([np.fft.rfft(row) for row in rows])
+    else:
+        spare = -len(rows) % LANES
+        spectra = np.fft.rfft(np.concatenate([rows, np.zeros((spare, rows.shape[1]))]) if spare else rows)[: len(rows)]
+    return spectra.reshape(*windows.shape[:-1], -1)
 
 
 def _fourier(batch: Batch) -> Array:
     return _transform(batch.values)
+
+
+def _coefficients(batch: Batch, *places: int) -> tuple[Array, Array]:
+    """The real and imaginary parts, as coefficients by windows."""
+    chosen = batch.share(_fourier).T[list(places)]
+    return chosen.real.copy(), chosen.imag.copy()
 
 
 def _amplitude(real: Array, imaginary: Array) -> Array:
@@ -38,15 +50,16 @@ def _amplitude(real: Array, imaginary: Array) -> Array:
 
 @calculator(attr=("real", "imag", "abs", "angle"), coeff=INDEX)
 def fft_coefficient(batch: Batch, coeff: Array, *, attr: str) -> Array:
-    chosen = batch.share(_fourier).take(coeff, axis=1, mode="clip")
-    real, imaginary = chosen.real.copy(), chosen.imag.copy()
+    held, result = coeff <= batch.length // 2, np.full((len(coeff), batch.count), np.nan)
+    real, imaginary = batch.share(_coefficients, *coeff[held].tolist())
     if attr == "abs":
         values = _amplitude(real, imaginary)
     elif attr == "angle":
         values = np.arctan2(imaginary, real) * (180 / np.pi)
     else:
         values = real if attr == "real" else imaginary
-    return np.where(coeff <= batch.length // 2, values, np.nan)
+    result[held] = values
+    return result.T
 
 
 @calculator(aggtype=("centroid", "variance", "skew", "kurtosis"))
@@ -102,7 +115,7 @@ class _Widths:
 
 @calculator(coeff=INDEX, w=Between(1, 10_000), widths=_Widths())
 def cwt_coefficients(batch: Batch, coeff: Array, *, w: float, widths: tuple[float, ...]) -> Array:
-    return _filter_at(batch.values, _mexican_hat(w), coeff)
+    return batch.untiled(_filter_at(batch.tiles("values"), _mexican_hat(w), coeff))
 
 
 @lru_cache(maxsize=64)
@@ -116,13 +129,14 @@ def _mexican_hat(width: float) -> Array:
 
 
 @kernel
-def _filter_at(values: Array, response: Array, places: Array) -> Array:
-    result = np.empty((len(values), len(places)))
-    reach = len(response) // 2
-    for row in range(len(values)):
+def _filter_at(tiles: Array, response: Array, places: Array) -> Array:
+    result = np.empty((len(places), len(tiles) * LANES))
+    reach, samples = len(response) // 2, tiles.shape[1]
+    for tile in range(len(tiles)):
         for column in range(len(places)):
-            place, summed = places[column], 0.0
-            for i in range(max(0, place - reach), min(values.shape[1], place + reach + 1)):
-                summed += values[row, i] * response[reach + place - i]
-            result[row, column] = summed if place < values.shape[1] else np.nan
+            place = places[column]
+            summed = spread(0.0 if place < samples else np.nan)
+            for i in range(max(0, place - reach), min(samples, place + reach + 1)):
+                summed += load(tiles, (tile, i)) * response[np.uint64(reach + place - i)]
+            store(result, (column, tile * LANES), summed)
     return result

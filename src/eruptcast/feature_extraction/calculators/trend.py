@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eruptcast.compiled import kernel
 from eruptcast.feature_extraction.calculators.batch import (
     COUNT,
     INDEX,
@@ -12,6 +13,8 @@ from eruptcast.feature_extraction.calculators.batch import (
     calculator,
     total,
 )
+from eruptcast.feature_extraction.calculators.tiles import tiled
+from eruptcast.simd import LANES, load, magnitude, spread, store, where
 
 _LINE = ("slope", "intercept", "rvalue", "stderr", "pvalue")
 
@@ -76,10 +79,26 @@ def last_location_of_minimum(batch: Batch) -> Array:
 
 @calculator(q=REAL)
 def index_mass_quantile(batch: Batch, q: Array) -> Array:
-    sizes = np.abs(batch.values)
-    mass = total(sizes)
-    reached = (sizes.cumsum(axis=1) / mass)[:, None, :] >= q[:, None]
-    return np.where(mass == 0, np.nan, (reached.argmax(axis=2) + 1) / batch.length)
+    mass = total(np.abs(batch.values))
+    places = batch.untiled(_reach_shares(batch.tiles("values"), tiled(mass), q))
+    return np.where(mass == 0, np.nan, places / batch.length)
+
+
+@kernel
+def _reach_shares(tiles: Array, mass: Array, shares: Array) -> Array:
+    """How many samples it takes for their sizes to add up to each share of the mass; 1 if they never do."""
+    result, reached = np.empty((len(shares), len(tiles) * LANES)), np.empty(tiles.shape[1:])
+    for tile in range(len(tiles)):
+        summed = spread(0.0)
+        for i in range(len(reached)):
+            summed += magnitude(load(tiles, (tile, i)))
+            store(reached, i, summed / load(mass, tile))
+        for column in range(len(shares)):
+            first = spread(1.0)
+            for i in range(len(reached), 0, -1):
+                first = where(load(reached, i - 1) >= shares[column], i, first)
+            store(result, (column, tile * LANES), first)
+    return result
 
 
 @calculator(num_segments=COUNT, segment_focus=INDEX)

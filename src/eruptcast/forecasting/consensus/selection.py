@@ -48,6 +48,17 @@ class Ranked:
         """These rows alone, numbered from 0."""
         return Ranked(self.values.take(rows, axis=1))
 
+    def separation(self, positives: np.ndarray, quiet: np.ndarray) -> np.ndarray:
+        """`mann_whitney_z` for one sample, which holds all of the ``quiet`` rows."""
+        every = np.arange(len(quiet))[None]
+        if not self.is_long:
+            return mann_whitney_z(self.ranks, positives, quiet, every)
+        rows, places = np.r_[positives, quiet], (np.arange(len(positives)), len(positives) + every[0])
+        blocks = (
+            Ranked(self.values[first : first + _BLOCK]).take(rows) for first in range(0, len(self.values), _BLOCK)
+        )
+        return np.hstack([mann_whitney_z(block.ranks, *places, every) for block in blocks])
+
 
 def mann_whitney_z(ranks: np.ndarray, positives: np.ndarray, quiet: np.ndarray, samples: np.ndarray) -> np.ndarray:
     """The size of the Mann-Whitney z, as samples by features. A larger one is a smaller two-sided p-value.

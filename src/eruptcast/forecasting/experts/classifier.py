@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from eruptcast.errors import UserError
 from eruptcast.feature_extraction.cycle import BACKGROUND_HORIZONS
 from eruptcast.feature_extraction.descriptions import describe
-from eruptcast.forecasting.consensus.selection import best_features, mann_whitney_z
+from eruptcast.forecasting.consensus.selection import best_features
 from eruptcast.forecasting.consensus.voter import ranked_features
 from eruptcast.forecasting.expert import Driver, Expert
 from eruptcast.forecasting.folds import inner_splits
@@ -117,7 +117,7 @@ class Classifier(Expert):
         if self.max_window_features is None:
             return list(block.columns)
         before, quiet = inputs.rows[labels == 1], inputs.rows[labels == 0]
-        z = mann_whitney_z(ranked_features(inputs.history).ranks, before, quiet, np.arange(len(quiet))[None])
+        z = ranked_features(inputs.history).separation(before, quiet)
         return list(block.columns[best_features(z, self.max_window_features)[0]])
 
 

@@ -15,7 +15,8 @@ from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record
 from eruptcast.errors import UserError
 from eruptcast.evaluation.splits import folds_for
-from eruptcast.feature_extraction.matrix import MAX_MATRIX_BYTES, feature_matrix
+from eruptcast.feature_extraction.limits import MAX_MATRIX_BYTES
+from eruptcast.feature_extraction.matrix import feature_matrix
 from eruptcast.feature_extraction.preprocessing import Preparation, fit_preparation
 from eruptcast.feature_extraction.scales import Scales
 from eruptcast.feature_extraction.windows import issue_times, window_coverage

@@ -10,7 +10,7 @@ from eruptcast.config.base import format_duration
 from eruptcast.config.forecast import ForecastSettings
 from eruptcast.data.grid import format_time, infer_interval
 from eruptcast.errors import UserError
-from eruptcast.feature_extraction.matrix import check_size
+from eruptcast.feature_extraction.limits import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import Scales, resolve_scales
 from eruptcast.feature_extraction.vocabulary import feature_names
