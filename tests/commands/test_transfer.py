@@ -6,6 +6,7 @@ import pytest
 import yaml
 from mlflow import MlflowClient
 
+from eruptcast import load_forecaster
 from eruptcast.data.io.output import write_table
 from tests.support.pages import assert_reads_well
 from tests.support.sites import POOL, small_site
@@ -68,6 +69,12 @@ def test_a_pool_of_the_users_own_files(cli):
     result = cli("transfer", *own_pool([0, 1, 2]), "transfer.studies=[tailored]")
     assert result["metrics"]["auc"] > 0.7 and result["metrics"]["p_value"] < 0.05
     assert set(pd.read_csv(result["table"])["site"]) == set("abc")
+
+    site = "site.streams=a.csv", "site.eruptions=a_eruptions.csv", "site.name=new", "site.delay=20min"
+    bound = cli("transfer", f"model_uri={result['model_uri']}", *site)
+    model = load_forecaster(bound["model_uri"])
+    assert bound["model_uri"] == "models:/new/1" and bound["calibration"].startswith("partly calibrated")
+    assert (model.about["site"], model.conditions.delay) == ("new", pd.Timedelta("20min"))
 
 
 @pytest.mark.parametrize(

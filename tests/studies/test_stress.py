@@ -12,7 +12,7 @@ from eruptcast.data.record import Record
 from eruptcast.evaluation.job import plan_job
 from eruptcast.schema import compose_config
 from eruptcast.studies.stress.faults import Fault
-from eruptcast.studies.stress.report import enough, finding, verdict
+from eruptcast.studies.stress.report import finding, verdict
 from eruptcast.studies.stress.study import StressTest, summarise
 from tests.support.sites import QUICK, small_site
 
@@ -101,13 +101,13 @@ def test_wrong_onsets_keep_their_durations_and_sizes_and_spare_the_past():
 
 
 @pytest.mark.parametrize(
-    ("skill", "least", "words"),
+    ("skill", "words"),
     [
-        ([0.0, 0.3, 0.1, 0.28, 0.3], 4, "With 4 training eruptions or more, it keeps 80% of the skill of 5."),
-        ([0.0, 0.0, 0.0, 0.1, 0.3], 5, "No smaller number comes near the skill of 5 training eruptions, 0.30."),
-        ([0.1, 0.1, 0.1, 0.0, -0.1], None, "There is no skill even with 5 training eruptions."),
+        ([0.0, 0.3, 0.1, 0.28, 0.3], "With 4 training eruptions or more, it keeps 80% of the skill of 5."),
+        ([0.0, 0.0, 0.0, 0.1, 0.3], "No smaller number comes near the skill of 5 training eruptions, 0.30."),
+        ([0.1, 0.1, 0.1, 0.0, -0.1], "There is no skill even with 5 training eruptions."),
     ],
 )
-def test_a_lucky_small_size_is_not_called_enough(skill, least, words):
+def test_a_lucky_small_size_is_not_called_enough(skill, words):
     summary = pd.DataFrame({"case": range(1, 6), "brier_skill": skill})
-    assert (enough(summary), finding("training_size", summary)) == (least, words)
+    assert finding("training_size", summary) == words

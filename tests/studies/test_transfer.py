@@ -12,7 +12,7 @@ from eruptcast.studies.transfer.model import NOT_CALIBRATED
 from eruptcast.studies.transfer.plan import plan_transfer
 from eruptcast.studies.transfer.pooling import Pool
 from eruptcast.studies.transfer.report import clear_sign, pooling_finding
-from eruptcast.studies.transfer.scores import evaluate_study
+from eruptcast.studies.transfer.scores import evaluate_study, pool_warnings
 from eruptcast.studies.transfer.sites import load_pool
 from eruptcast.studies.transfer.study import run_study
 from tests.support.sites import POOL, small_site
@@ -67,6 +67,18 @@ def test_skill_rises_with_the_pool_where_precursors_are_shared_and_not_otherwise
 )
 def test_a_gain_is_clear_only_if_enough_volcanoes_agree(gains, sign):
     assert clear_sign(pd.Series(gains)) == sign
+
+
+def test_a_leak_at_one_volcano_is_named_and_no_gain_from_pooling_is_claimed():
+    sites = load_pool(compose_config(POOL))
+    assert pool_warnings(sites, study().plan) == {}
+    streams, catalogue = small_site()
+    early = streams.shift(-12).iloc[:-12]  # each row is stamped two hours before it was measured
+    warnings = pool_warnings([replace(sites[0], streams=early, catalogue=catalogue)], study().plan)
+    assert warnings["leak"].startswith(f"At {sites[0].name}: ")
+    evidence = evaluate_study(study(), warnings, n_bootstrap=100, n_jobs=1)
+    assert evidence[study().main].whole.verdict.startswith("Not to be trusted")
+    assert pooling_finding(study(), evidence).startswith("There is no clear evidence")
 
 
 def test_a_long_record_brings_no_more_windows_than_a_short_one():

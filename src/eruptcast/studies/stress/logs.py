@@ -33,8 +33,6 @@ def log_stress(run: Run, test: StressTest, studies: Sequence[str]) -> Result:
             headline["stress/worst_fault_brier_skill"] = summary["brier_skill"].iloc[1:].min()
         else:
             _log_curves(run, study, summary)
-        if study == "training_size" and (needed := report.enough(summary)):
-            headline["stress/eruptions_needed"] = needed
         for (case, name), value in summary.drop(columns="draws").set_index("case").stack().items():
             scores[f"{study}/{'_'.join(re.findall(r'[^ %]+', str(case)))}/{name}"] = value
         table, text = report.summary_table(study, summary), f"{report.finding(study, summary)} "
@@ -49,6 +47,8 @@ def log_stress(run: Run, test: StressTest, studies: Sequence[str]) -> Result:
 
 def _log_curves(run: Run, study: str, summary: pd.DataFrame) -> None:
     """The step is the number of eruptions or classifiers, or the interval in seconds."""
-    steps = [parse_duration(x).total_seconds() for x in summary["case"]] if study == "interval" else summary["case"]
+    steps = (
+        [int(parse_duration(x).total_seconds()) for x in summary["case"]] if study == "interval" else summary["case"]
+    )
     for name in summary.columns.intersection(["brier_skill", "auc", "auc_consensus"]):
         run.series(f"{study}/{name}", summary[name], steps)

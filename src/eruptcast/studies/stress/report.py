@@ -44,7 +44,7 @@ def verdict(test: StressTest, summaries: Mapping[str, pd.DataFrame]) -> str:
     doubts = [f"Not to be trusted. {sentence}" for sentence in warnings.values()]
     findings = {study: finding(study, summary) for study, summary in summaries.items()}
     if "training_size" in findings and test.shortens_the_record:
-        findings["training_size"] += " At every size it also reads the test onsets as they pass."
+        findings["training_size"] += " It also reads each test onset as it passes, so a new site may need more."
     return " ".join([*doubts, opening, *findings.values()])
 
 
@@ -66,14 +66,14 @@ def finding(study: str, summary: pd.DataFrame) -> str:
         found = (f"{x.brier_skill:z.2f} with a row {every(parse_duration(x.case))}" for x in summary.itertuples())
         return f"The skill is {', and '.join(found)}."
     unit, last = VARIED[study].lower().removesuffix("s"), summary.iloc[-1]
-    if (least := enough(summary)) is None:
+    if (least := _enough(summary)) is None:
         return f"There is no skill even with {counted(last['case'], unit)}."
     if least == last["case"]:
         return f"No smaller number comes near the skill of {counted(least, unit)}, {last['brier_skill']:.2f}."
     return f"With {counted(least, unit)} or more, it keeps {_ENOUGH:.0%} of the skill of {last['case']:,.0f}."
 
 
-def enough(summary: pd.DataFrame) -> int | None:
+def _enough(summary: pd.DataFrame) -> int | None:
     """The least case from which a curve keeps most of its final skill; None if it ends with none."""
     skill = summary["brier_skill"]
     held = (skill >= _ENOUGH * skill.iloc[-1])[::-1].cummin()[::-1]
@@ -115,7 +115,8 @@ def _faults_finding(faults: pd.DataFrame) -> str:
     worst, clear = faults.loc[faults["brier_skill"].idxmin()], faults[faults["change_high"] < 0]
     found = f"The worst of {counted(len(faults), 'fault')} ({worst['case']}) leaves {worst['brier_skill']:z.2f}."
     if faults["change_high"].notna().all():
-        found += f" Of them, {counted(len(clear), 'clearly lowers', 'clearly lower')} the skill."
+        lower = counted(len(clear), "clearly lowers", "clearly lower") if len(clear) else "none clearly lowers"
+        found += f" Of them, {lower} the skill."
     if unnoticed := int((clear["share_ok"] > 0.5).sum()):
         found += f" Under {unnoticed} of those, most forecasts still have the status ok."
     return found

@@ -97,7 +97,8 @@ class StressTest:
 
     def interval(self) -> pd.DataFrame:
         """Average the streams to each interval, in training and in the test."""
-        rows, scales = [], self.reference.scales
+        scales = self.reference.scales
+        rows: list[Row] = []
         for interval in self.job.config.stress.intervals or usual_intervals(scales):
             data, name = self.reference.data, format_duration(interval)
             if interval != scales.interval:

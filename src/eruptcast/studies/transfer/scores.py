@@ -32,7 +32,8 @@ class PoolEvidence:
 
 def pool_warnings(sites: Sequence[PoolSite], plan: TransferPlan) -> dict[str, str]:
     """The first `leak`, and the first `holes`, among the records that are pooled."""
-    pooled, warnings = {volcano.name for volcano in plan.volcanoes}, {}
+    pooled = {volcano.name for volcano in plan.volcanoes}
+    warnings: dict[str, str] = {}
     for site in reversed(sites):
         if site.name in pooled:
             found = find_warnings(
