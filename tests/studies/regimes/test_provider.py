@@ -55,7 +55,8 @@ def test_a_stored_model_forecasts_from_its_needed_data_as_from_the_whole_record(
         live = model.predict(recent, since="latest")
         assert live["status"].item() == "ok"
         np.testing.assert_array_equal(live["probability"], replay.at[now, "probability"])
-        assert model.predict(recent[100:], since="latest")["status"].item() == "degraded"
+        read = recent[recent.index[0] + model.fitted.predictor.parameters.checks.lookback :]  # by the forest
+        assert model.predict(read[100:], since="latest")["status"].item() == "degraded"
         assert model.predict(recent[-200:], since="latest")["status"].item() == "short_history"
 
 

@@ -89,8 +89,9 @@ def test_a_live_forecast_equals_its_replay(site, model, hours_before, minutes):
     live = model.predict(past[now - model.needed_data :], known, since="latest").iloc[-1]
     assert (live["time"], live["status"], live["probability"]) == (now, "ok", replay["probability"])
     if not model.uses_history:  # the hybrid remembers these rows
+        start = now - model.needed_data + model.fitted.predictor.parameters.checks.lookback  # what the forest reads
         for missing, status in ((HOUR, "degraded"), (HOUR + model.scales.horizon, "short_history")):
-            assert model.predict(past[now - model.needed_data + missing :], since="latest")["status"].item() == status
+            assert model.predict(past[start + missing :], since="latest")["status"].item() == status
 
 
 def test_templates_survive_storage(site, model, tmp_path):
