@@ -97,7 +97,7 @@ def forecast_panel(rows: Sequence[Row], like: Row, axis: Axis, step: timedelta) 
     pieces = [(*span, row[name]) for span, row in zip(spans, rows, strict=True) if name in row]
     alerts = _outline(span for span, row in zip(spans, rows, strict=True) if row["alert"])
     if name == "novelty":
-        title, levels = "Novelty: the distance from the training data", {"threshold": 1.0}
+        title, levels = "Distance from training", {"threshold": 1.0}
     else:
         title, levels = "Chance of an eruption", {"threshold": like["alert_threshold"], "usual": like["base_rate"]}
     high = max([*levels.values(), *(value for *_, value in pieces)])
