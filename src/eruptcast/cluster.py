@@ -23,6 +23,8 @@ class WorkersKilledError(UserError):
 
 @dataclass(frozen=True)
 class Cluster:
+    """A connection to a Dask scheduler, which runs tasks in order and outlives its workers."""
+
     client: Any
     settings: ClusterSettings
 

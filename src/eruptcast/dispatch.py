@@ -50,6 +50,7 @@ COMMANDS = {
 
 
 def run_command(name: str, config: "FullConfig") -> Result:
+    """Run the command of this name, on the config's cluster if it names one."""
     from eruptcast.parallel import on_cluster
 
     with on_cluster(config.cluster):

@@ -7,6 +7,8 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Table:
+    """Rows for the terminal."""
+
     title: str
     header: list[str]
     rows: list[list[Any]]
@@ -14,6 +16,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Result:
+    """What a command found, for programs and for people, and its exit code."""
+
     data: dict[str, Any]
     """The object that ``--json`` prints and the Python API returns."""
     shown: Sequence[str | Table] = ()

@@ -10,6 +10,7 @@ from eruptcast.result import Result
 
 
 def run(config: Config) -> Result:
+    """Write the matrix to `output`."""
     output = check_output(config.output)
     record = load_record(config)
     if record.streams is None:

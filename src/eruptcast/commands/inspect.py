@@ -10,6 +10,7 @@ from eruptcast.result import Result, Table
 
 
 def run(config: Config) -> Result:
+    """List the findings, and draw the record if `output` names a folder."""
     folder = config.output and config.output.expanduser()
     if folder and folder.exists() and not folder.is_dir():
         raise UserError(f"output={folder} is a file; name a folder for the figures")

@@ -15,6 +15,7 @@ _EVIDENCE = {"auc": "AUC", "brier_skill": "Brier skill", "p_value": "p", "n_test
 
 
 def run(config: Config) -> Result:
+    """Describe one registered model, or all of them."""
     with open_store(create=False) as store:
         names = [name] if (name := named_model(config)) else model_names(store)
         models = [_describe(store, name) for name in names]

@@ -15,6 +15,7 @@ from eruptcast.words import counted
 
 
 def run(config: MonitorConfig) -> Result:
+    """Make one pass, or pass after pass until stopped."""
     name = named_model(config)
     if config.monitor.test_message:
         return _send_test_message(config, name or "eruptcast")

@@ -11,6 +11,7 @@ from eruptcast.tracking.store import open_store
 
 
 def run(config: Config) -> Result:
+    """Try the gates, and move the champion if they pass."""
     if config.promote.override and not (config.promote.reason or "").strip():
         raise UserError('An override is recorded with its reason. Add promote.reason="WHY".')
     with open_store(create=False) as store:

@@ -22,6 +22,7 @@ _ROWS_SHOWN = 10
 
 
 def run(config: FullConfig) -> Result:
+    """Run it again, and say what has changed."""
     if not config.run_id:
         raise UserError("Say which run, as in run_id=RUN. A run's page in the UI shows its id.")
     with open_store(create=False) as store, tempfile.TemporaryDirectory() as scratch:

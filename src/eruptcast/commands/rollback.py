@@ -8,6 +8,7 @@ from eruptcast.tracking.store import open_store
 
 
 def run(config: Config) -> Result:
+    """Move the champion back by one promotion."""
     with open_store(create=False) as store:
         decision = roll_back(store, chosen_model(store, config), config.promote.reason)
     if decision.promoted:

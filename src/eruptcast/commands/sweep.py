@@ -7,6 +7,7 @@ from eruptcast.tuning.settings import SweepConfig
 
 
 def run(config: SweepConfig) -> Result:
+    """Run or resume the study, and test its winner."""
     plan = plan_sweep(config)
 
     from eruptcast.tuning.identity import sweep_settings

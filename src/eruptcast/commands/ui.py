@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def run(config: Config) -> Result:
+    """Serve the UI until interrupted."""
     host, port = config.ui.host, config.ui.port
     with open_store() as store:
         url = ui_address(store, config.ui) + runs_page(store, config.site.name)

@@ -6,6 +6,8 @@ from eruptcast.config.base import Duration, Settings
 
 
 class ClusterSettings(Settings):
+    """The keys under `cluster`. With no scheduler, work stays on this machine."""
+
     scheduler: str | None = None
     """The address of a dask.distributed scheduler, as `tcp://HOST:8786`."""
     timeout: Duration = timedelta(minutes=1)

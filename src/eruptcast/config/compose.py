@@ -52,6 +52,7 @@ def compose(schema: type[Schema], overrides: Sequence[str] = (), config_dir: str
 
 
 def config_yaml(config: Config) -> str:
+    """Every key with its value, and no secret."""
     return yaml.safe_dump(mask_secrets(config.model_dump(mode="json")), sort_keys=False, allow_unicode=True)
 
 

@@ -15,6 +15,8 @@ from eruptcast.config.waveforms import IngestSettings
 
 
 class UiSettings(Settings):
+    """Where the MLflow UI listens."""
+
     host: str = "127.0.0.1"
     port: int = Field(5000, ge=1, le=65535)
 

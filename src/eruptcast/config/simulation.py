@@ -9,6 +9,8 @@ from eruptcast.config.base import Duration, Moment, Settings
 
 
 class SimulationSettings(Settings):
+    """The keys under `site.simulation`."""
+
     seed: int | None = Field(None, ge=0)
     """The run's own seed by default."""
     start: Moment = datetime(2000, 3, 1, tzinfo=UTC)

@@ -8,6 +8,8 @@ from eruptcast.config.base import Duration, Moment, Settings
 
 
 class ValidationSettings(Settings):
+    """The keys under `validation`: how a record is split, and how its scores get their intervals."""
+
     name: Literal["walk_forward", "holdout", "leave_eruption_out"] = "walk_forward"
     test_start: Moment | None = None
     first_eruptions: int = Field(5, ge=2)

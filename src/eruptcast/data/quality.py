@@ -28,6 +28,8 @@ BASELINE = FeatureSettings.model_fields["baseline"].default
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that `inspect` found in a record: its kind, severity, place and words."""
+
     kind: Literal[
         "coverage", "sampling", "dates", "gap", "junk", "flat", "ramp", "step", "catalogue", "holes", "timezone"
     ]
@@ -54,6 +56,7 @@ class Survey:
 
 
 def survey(streams: pd.DataFrame, baseline: timedelta = BASELINE) -> Survey:
+    """The record as the quality checks and figures read it."""
     interval = infer_interval(streams.index)
     limits = fit_junk_limits(streams.iloc[: streams.index.searchsorted(streams.index[0] + baseline)])
     masked = mask_junk(streams, limits)

@@ -13,6 +13,8 @@ _MAX_EXPONENT = 30.0
 
 
 class StreamScale(Settings):
+    """One stream's scaling: its method, and the baseline's mean and deviation."""
+
     method: Literal["zsc2", "standard", "none"]
     mean: float
     deviation: float

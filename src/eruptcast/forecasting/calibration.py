@@ -11,6 +11,8 @@ _SPANS_REMEMBERED = 2
 
 
 class Isotonic(Settings):
+    """A rising curve from a score to a probability, as the points that it joins."""
+
     scores: tuple[float, ...]
     probabilities: tuple[float, ...]
 

@@ -160,6 +160,7 @@ def load_forest(folder: Path, name: str = "forest", members_name: str | None = N
 
 
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    """The arrays of an .npz file, by name. Pickled objects are refused."""
     with np.load(path, allow_pickle=False) as arrays:
         return dict(arrays)
 

@@ -28,6 +28,7 @@ class Logistic(Settings):
 def fit_logistic(
     inputs: np.ndarray, labels: np.ndarray, weights: np.ndarray, ridge: float, *, non_negative: bool = False
 ) -> Logistic:
+    """Fit on times by inputs, which may hold NaN. ``ridge`` is in the units of ``weights``."""
     known = np.isfinite(inputs)
     mass = (known * weights[:, None]).sum(axis=0).clip(1e-300)
     mean = np.nansum(inputs * weights[:, None], axis=0) / mass

@@ -33,6 +33,7 @@ def code_tags() -> dict[str, str]:
 
 
 def this_process() -> str:
+    """Text that names this process among all that have run on any machine; see `has_died`."""
     return f"{_machine()} {_identity(psutil.Process())}"
 
 

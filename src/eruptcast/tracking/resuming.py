@@ -34,6 +34,7 @@ def resumed_run(
 
 
 def rename(run: Run, name: str) -> None:
+    """Give a run another name."""
     run.store.client.update_run(run.run_id, name=name[:250])
 
 

@@ -30,6 +30,7 @@ def trial_table(trials: Sequence[Trial], goals: Goals) -> pd.DataFrame:
 
 
 def shown_value(value: Any) -> str:
+    """A setting's value, as a table or a label shows it."""
     return "null" if value is None else f"{value:.4g}" if isinstance(value, float) else str(label(value))
 
 

@@ -58,6 +58,7 @@ def sweep_settings(config: SweepConfig) -> dict[str, Any]:
 
 
 def study_name(site: str, command: str, name: str, fixed: Mapping[str, Any], goals: Goals, seed: int) -> str:
+    """The name under which a study is stored. It changes with anything that decides a trial's value."""
     recipe = json.dumps([fixed, list(goals.items()), seed], sort_keys=True, default=str)
     return f"{site[:200]}.{command}.{name}.{hashlib.sha256(recipe.encode()).hexdigest()[:6]}"
 

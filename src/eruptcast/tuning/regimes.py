@@ -40,6 +40,7 @@ def open_tuning(config: RegimeSweepConfig, record: Record, before: pd.Timestamp 
 
 
 def trial_stages(streams: pd.DataFrame, trial: RegimeSweepConfig) -> Stages:
+    """The one stage that scores a trial's regime settings."""
     return partial(_score, prepare(streams, trial, trial.regimes), trial)
 
 

@@ -124,6 +124,7 @@ def side_by_side(metrics: Mapping[str, float], settings: SweepSettings) -> pd.Da
 
 
 def inner_and_test_figure(metrics: Mapping[str, float], settings: SweepSettings) -> Figure:
+    """The score that chose the winner, beside the one that tests it."""
     figure, (axis,) = new_figure(size=(8, 3.2))
     for row, side in enumerate(_SIDES):
         inner, test = f"inner/{side}/{settings.objective}", f"shared/{side}/{_test_skill(settings)}"

@@ -103,6 +103,7 @@ def is_time(text: str) -> bool:
 
 
 def is_clock(text: str) -> bool:
+    """Whether text is a time of day."""
     return ":" in text[:3] and read_clock(text) is not None
 
 

@@ -47,6 +47,7 @@ def simplify(name: object) -> str:
 
 
 def find_layout(lines: list[str]) -> Layout:
+    """The separator, header and first row of data that these lines have."""
     separator = _find_separator([line for line in lines if line.strip()])
     rows = [split_line(line, separator) for line in lines]
     filled = [sum(map(bool, row)) for row in rows]
@@ -105,6 +106,7 @@ def _is_value(cell: str) -> bool:
 
 
 def split_line(line: str, separator: str) -> list[str]:
+    """The cells of one line."""
     line = line[:100_000]
     if separator == " ":
         line = line.replace("\t", " ").strip()

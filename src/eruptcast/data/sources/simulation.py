@@ -97,6 +97,7 @@ def _decaying(n_rows: int, rows: np.ndarray, sizes: np.ndarray, decay_rows: floa
 
 
 def earthquake_signal(rng: np.random.Generator, n_rows: int, expected: float, rows_per_hour: float) -> np.ndarray:
+    """Short decaying bursts at random rows, with heavy-tailed sizes."""
     count = rng.poisson(expected)
     sizes = np.minimum(1 + rng.pareto(1.0, count), 200) * min(1, rows_per_hour / 60)
     return _decaying(n_rows, rng.integers(0, n_rows, count), sizes, rows_per_hour / 60)
