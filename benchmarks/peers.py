@@ -38,6 +38,7 @@ def one_window(module: Any, data: Dataset, columns: Sequence[str], sample: int) 
 
 def all_features(module: Any, data: Dataset, sample: int) -> float:
     """Of the windows that have enough data."""
+    assert data.history.block is not None
     count = int((data.history.coverage >= data.history.preparation.min_coverage).all(axis=1).sum())
     return count * one_window(module, data, data.history.block.columns, sample)
 
@@ -47,6 +48,7 @@ def forests(data: Dataset, folds: Sequence[Fold], model: ModelSettings) -> float
 
     Calibration and the out-of-fold votes are left out, in the peer's favour.
     """
+    assert data.history.block is not None
     rng, matrix = np.random.default_rng(0), np.nan_to_num(data.history.block.values.T, posinf=0, neginf=0)
 
     def member(fold: Fold) -> None:

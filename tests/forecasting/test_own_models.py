@@ -15,14 +15,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
-from eruptcast import Expert, Forecaster, Hybrid, Needs, UserError, load_forecaster
+from eruptcast import Catalogue, Expert, Forecaster, Hybrid, Needs, UserError, load_forecaster
 from eruptcast.forecasting.building import build_expert
 from eruptcast.schema import compose_config
 from tests.support.sites import backtest, quick_settings, small_site
 
 MODULE = """
 import numpy as np
-from eruptcast import Expert, Needs
+from eruptcast import Catalogue, Expert, Needs
 from {helper} import SCALE
 
 class Mine(Expert):
@@ -156,6 +156,30 @@ class Odd(Expert):
 def test_an_expert_that_breaks_the_protocol_is_refused(answer, words):
     with pytest.raises(UserError, match=words):
         backtest(*small_site(), model=Odd(answer))
+
+
+class AfterVolume(Expert):
+    def __init__(self, read):
+        self.read = read
+
+    @property
+    def needs(self):
+        return Needs(levels=False, onsets=1, facts=self.read)
+
+    def forecast(self, inputs):
+        return np.nan_to_num(inputs.previous("volume"), nan=0.5)
+
+
+def test_a_column_that_an_expert_reads_is_declared_asked_for_and_missed():
+    streams, plain = small_site()
+    sized = Catalogue.of(plain.onsets, columns={"volume": np.full(len(plain), 0.2)})
+    model = Forecaster(AfterVolume(("volume",))).fit(streams[:6000], sized)
+    assert "eruption_volume" in model.catalogue_columns
+    last = [model.predict(streams, catalogue).iloc[-1] for catalogue in (sized, plain)]
+    assert [(row["status"], row["probability"]) for row in last] == [("ok", 0.2), ("degraded", 0.5)]
+    for facts, catalogue, words in (((), sized, "Declare it"), (("volume",), plain, "gives only onsets")):
+        with pytest.raises(UserError, match=words):
+            Forecaster(AfterVolume(facts)).fit(streams, catalogue)
 
 
 def test_a_class_that_no_deployment_could_import_is_not_stored(tmp_path):

@@ -112,8 +112,8 @@ class Expert(BaseEstimator):
 
     @property
     def facts(self) -> tuple[str, ...]:
-        """The catalogue's columns that it reads through `Inputs.previous`."""
-        return ()
+        """The catalogue's columns that it reads through `Inputs.previous`, and that a deployment should send."""
+        return self.needs.facts
 
     @property
     def voters(self) -> list[Any]:
@@ -128,6 +128,11 @@ class Expert(BaseEstimator):
 
 def fit_with(expert: Expert, inputs: Inputs, labels: np.ndarray) -> np.ndarray:
     """Fit an expert on the times that have what it needs. Returns which those are."""
+    if absent := set(expert.needs.facts) - set(inputs.history.cycles.facts):
+        given = ", ".join(inputs.history.cycles.facts) or "only onsets"
+        raise UserError(
+            f"{type(expert).__name__} reads each eruption's {absent.pop()}, and the catalogue gives {given}."
+        )
     usable = inputs.faults.allow(expert.required)
     if not labels[usable].any():
         raise UserError("No training eruption has data before it. See `eruptcast inspect`, or start the test later.")

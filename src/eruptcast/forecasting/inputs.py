@@ -91,6 +91,8 @@ class Inputs:
     def previous(self, name: str) -> np.ndarray:
         """The last eruption's `duration` in hours, or its value in a column of the catalogue. NaN until it is known."""
         self._require("onsets")
+        if self.declared is not None and name not in self.declared.facts:
+            raise UserError(f"An expert reads the last eruption's {name}. Declare it, as in Needs(facts=[{name!r}]).")
         return self.history.cycles.previous(name, self.history.times[self.rows])
 
     @property

@@ -11,7 +11,7 @@ from eruptcast.feature_extraction.cycle import CYCLES_READ
 class Needs(Settings):
     """What an expert reads. It is asked for no forecast that lacks any of it, and a model's card states it.
 
-    The default covers all that `Inputs` gives but `features`. Declare less, and a deployment need send less:
+    The default covers all that `Inputs` gives but `features` and `previous`. Declare less, and a deployment need send less:
     ``Needs(onsets=0)`` reads the last window of the streams alone, and ``Needs(levels=False)`` the catalogue alone.
     """
 
@@ -25,6 +25,8 @@ class Needs(Settings):
     """How many of the latest onsets it reads."""
     cycles: int | None = None
     """Through how many of the latest cycles it reads the levels. By default, as many as it reads onsets."""
+    facts: tuple[str, ...] = ()
+    """What it reads of the last eruption: `duration`, or numeric columns of the catalogue."""
     lookback: timedelta = timedelta(0)
     """How much further back than the window it reads the streams."""
     background: timedelta = timedelta(0)

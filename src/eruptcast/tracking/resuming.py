@@ -45,7 +45,7 @@ def close_children(parent: Run, tag: str, values: Collection[object]) -> None:
     client = parent.store.client
     running = client.search_runs([parent.experiment_id], "attributes.status = 'RUNNING'")
     inside = {run.info.run_id: run.data.tags.get("mlflow.parentRunId") for run in running}
-    ended = {run.info.run_id for run in running if run.data.tags.get(tag) in map(str, values)}
+    ended = {run.info.run_id for run in running if run.data.tags.get(tag) in {*map(str, values)}}
     ended = {run_id for run_id in ended if inside[run_id] == parent.run_id}
     for run_id in ended | {run_id for run_id, outer in inside.items() if outer in ended}:
         client.set_terminated(run_id, "KILLED")

@@ -30,14 +30,16 @@ class Analogues(Clock):
         `duration`, or a numeric column of the catalogue. By default, the repose before the eruption.
     """
 
-    needs = Needs(levels=False, onsets=2)
-
     def __init__(self, fact: str | None = None) -> None:
         self.fact = fact
 
     @property
     def title(self) -> str:
         return f"the last eruption's {self.fact}" if self.fact else "what followed reposes like the last"
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(levels=False, onsets=2, facts=(self.fact,) if self.fact else ())
 
     @property
     def facts(self) -> tuple[str, ...]:
