@@ -24,8 +24,16 @@ from eruptcast.feature_extraction.windows import issue_times
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 NAMES = feature_names()
-SIZES = ((72, 12_000, 800, 24), (96, 10_000, 600, 24), (288, 4000, 160, 16), (1440, 1100, 16, 4))
-"""Samples in a window, and the number of windows for eruptcast, tsfresh-rs and tsfresh: a second or more each."""
+SIZES = (
+    (12, 40_000, 4000, 24),
+    (24, 40_000, 3000, 24),
+    (48, 30_000, 1500, 24),
+    (72, 25_000, 800, 24),
+    (96, 20_000, 600, 24),
+    (288, 8000, 160, 16),
+    (1440, 2000, 16, 4),
+)
+"""Samples in a window, and the number of windows for eruptcast, tsfresh-rs and tsfresh: about a second each."""
 
 
 def simulate(rows: int, streams: int = 1) -> pd.DataFrame:
@@ -41,6 +49,7 @@ def peer(module: Any, frame: pd.DataFrame, samples: int, count: int, n_jobs: int
 
 
 def against_peers() -> None:
+    """Print the cost of a window at each size, and how many values agree with tsfresh's."""
     import tsfresh
     import tsfresh_rs
 
@@ -60,16 +69,18 @@ def against_peers() -> None:
         rust_every = timed(peer(tsfresh_rs, frame, samples, rust_count, cores), 3)[1] / rust_count
         equal = np.isclose(values[:python_count], expected[values.columns], rtol=1e-6, atol=0, equal_nan=True).mean()
         print(
-            f"{samples:7,}{one * 1e3:8.3f}{ratio(python_cpu / python_count, one)}{ratio(rust_cpu / rust_count, one)} |"
-            f"{every * 1e3:8.3f}{ratio(rust_every, every)}{equal:9.2%}"
+            f"{samples:7,}{one * 1e3:8.4f}{ratio(python_cpu / python_count, one)}{ratio(rust_cpu / rust_count, one)} |"
+            f"{every * 1e3:8.4f}{ratio(rust_every, every)}{equal:9.2%}"
         )
 
 
 def ratio(theirs: float, ours: float) -> str:
-    return f"{theirs * 1e3:,.1f} ({theirs / ours:,.0f}x)".rjust(18)
+    """A peer's milliseconds, and how many times ours that is."""
+    return f"{theirs * 1e3:,.2f} ({theirs / ours:,.0f}x)".rjust(18)
 
 
 def forecasts_and_cache() -> None:
+    """Print the cost of a live forecast's features, and of a matrix with and without the cache."""
     frame = simulate(20 * 1440, streams=4)
     times = issue_times(frame.index, MINUTE, DAY, HOUR)
     columns = [f"{stream}__{name}" for stream in frame for name in NAMES]
@@ -92,6 +103,7 @@ def first_window(samples: int) -> None:
 
 
 def new_processes() -> None:
+    """Print the cost of compiling and of loading the kernels."""
     with tempfile.TemporaryDirectory() as kernels:
         for samples, state in ((1440, "compiling"), (1440, "loading"), (50_000, "loading")):
             output = subprocess.check_output(

@@ -8,12 +8,14 @@ lane or on the width of the CPU's registers. A plain number stands for eight cop
 import operator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
+LANE_NUMBERS = np.arange(LANES)
 _intrinsic: Any = intrinsic  # Its type hints keep the first argument, which callers do not pass.
 
 

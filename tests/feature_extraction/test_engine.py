@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from eruptcast.errors import UserError
-from eruptcast.feature_extraction.engine import compute_features
+from eruptcast.feature_extraction.engine import compute_features, is_undefined
 from eruptcast.feature_extraction.vocabulary import feature_names
 
 NAMES = feature_names()
@@ -115,3 +115,10 @@ def test_any_finite_numbers_give_the_same_row_alone_and_no_noise(capfd, windows)
         features = compute_features(windows, NAMES)
     np.testing.assert_array_equal(bits(features[2:]), bits(compute_features(windows[2:], NAMES)))
     assert capfd.readouterr() == ("", "")
+
+
+@given(st.integers(1, 120))
+def test_a_feature_that_is_called_undefined_is_nan(samples):
+    undefined = [name for name in NAMES if is_undefined(name, samples)]
+    assert len(undefined) == 4 * (99 - samples // 2)
+    assert np.isnan(compute_features(np.random.default_rng(0).normal(size=(2, samples)), undefined)).all()

@@ -11,6 +11,8 @@ from sklearn.tree import DecisionTreeClassifier
 from eruptcast import Forecaster, UserError
 from eruptcast.config.model import ForestSettings
 from eruptcast.evaluation.evidence import quick_metrics
+from eruptcast.feature_extraction.vocabulary import feature_names
+from eruptcast.forecasting import history
 from eruptcast.forecasting.calibration import fit_isotonic, smooth
 from eruptcast.forecasting.consensus import forest
 from eruptcast.forecasting.consensus.forest import fit_forest
@@ -186,3 +188,14 @@ def test_the_moving_average_looks_only_back(seed, cut):
     whole = smooth(values, times, span, step)
     np.testing.assert_array_equal(whole[:cut], smooth(values[:cut], times[:cut], span, step))
     np.testing.assert_allclose(whole[:9], pd.Series(values[:9]).ewm(span=4).mean())
+
+
+def test_a_large_record_holds_no_feature_that_its_windows_are_too_short_for(monkeypatch):
+    coefficients = {"fft_coefficient": [{"attr": "abs", "coeff": coeff} for coeff in (1, 5000, 2)]}
+    known = backtest(*small_site(), quick_settings("consensus")).data.history
+    columns = [f"{known.streams[0]}__{name}" for name in feature_names(coefficients)]
+    small = known.with_features(columns).block
+    monkeypatch.setattr(history, "_LARGE_BLOCK", 0)
+    large = known.with_features(columns).block
+    assert (len(small.values), len(large.values)) == (3, 2)
+    np.testing.assert_equal(large.whole(5), (columns, list(small.values[:, 5:])))

@@ -44,6 +44,12 @@ def compute_features(windows: np.ndarray, names: Sequence[str]) -> np.ndarray:
     return features.T
 
 
+def is_undefined(feature: str, samples: int) -> bool:
+    """Whether a feature is a Fourier coefficient that no window of this length has, so that it is always NaN."""
+    name, parameters = parse_feature(feature)
+    return name == "fft_coefficient" and CALCULATORS[name].accepts(parameters) and parameters["coeff"] > samples // 2
+
+
 def batch_size(samples: int) -> int:
     """How many windows of this length are computed together: whole tiles, unless the windows are very long."""
     size = min(_BATCH_WINDOWS, max(1, _BATCH_SAMPLES // samples))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from eruptcast.config.base import format_duration, parse_duration
@@ -76,6 +77,7 @@ def feature_matrix(
     _compute(matrix, parts, ends, samples, n_jobs)
     if cache is not None and any(part.store for part in parts):
         trim(cache)
+        pa.default_memory_pool().release_unused()
     return pd.DataFrame(matrix.T, index=times, columns=list(columns), copy=False)
 
 

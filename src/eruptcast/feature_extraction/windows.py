@@ -31,6 +31,7 @@ def window_coverage(
 
 
 def window_samples(interval: timedelta, window: timedelta) -> int:
+    """The rows in a window, or a `UserError` if that is not a whole number."""
     if window < interval or window % interval:
         raise UserError(
             f"the window ({format_duration(window)}) must be a whole number of the record's rows "

@@ -12,12 +12,16 @@ import pandas as pd
 from eruptcast.config.cache import CacheSettings
 from eruptcast.data.grid import time_index
 from eruptcast.feature_extraction.cycle import NANOSECONDS_PER_HOUR, cycle_features, level_span
+from eruptcast.feature_extraction.engine import is_undefined
 from eruptcast.feature_extraction.levels import trailing_level
 from eruptcast.feature_extraction.preprocessing import Preparation
 from eruptcast.feature_extraction.scales import Scales
+from eruptcast.feature_extraction.vocabulary import split_column
 from eruptcast.feature_extraction.windows import window_coverage, window_ends
 from eruptcast.forecasting.cycles import Cycles, span
 from eruptcast.forecasting.memo import Memo
+
+_LARGE_BLOCK = 30_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,14 @@ class FeatureBlock:
     values: np.ndarray
     """Features by rows."""
     first: int = 0
+    asked: Sequence[str] = ()
+    """The features that were asked for. A large block leaves out those that are NaN for any window of its length."""
+
+    def whole(self, start: int) -> tuple[list[str], list[np.ndarray]]:
+        """Every feature that was asked for, and its values from row ``start`` on."""
+        held = dict(zip(self.columns, self.values[:, start - self.first :], strict=True))
+        missing = np.full_like(self.values[0, start - self.first :], np.nan)
+        return list(self.asked), [held.get(column, missing) for column in self.asked]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,8 +128,13 @@ class History:
 
     def with_features(self, columns: Sequence[str], rows: slice = slice(None)) -> Self:
         """The same history, with these features computed ahead."""
-        wanted = np.arange(len(self.times))[rows]
-        return replace(self, block=FeatureBlock(pd.Index(columns), self.features(columns, wanted), int(wanted[0])))
+        wanted, held = np.arange(len(self.times))[rows], list(columns)
+        if len(wanted) * len(columns) > _LARGE_BLOCK:
+            samples = self.scales.window // self.scales.interval
+            fourier = [column for column in columns if "__fft_coefficient__" in column]
+            undefined = {column for column in fourier if is_undefined(split_column(column)[1], samples)}
+            held = [column for column in columns if column not in undefined] or held
+        return replace(self, block=FeatureBlock(pd.Index(held), self.features(held, wanted), int(wanted[0]), columns))
 
 
 def as_known(clean: pd.DataFrame, preparation: Preparation, delay: timedelta | None) -> pd.DataFrame:

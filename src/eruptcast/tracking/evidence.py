@@ -91,8 +91,7 @@ def log_backtest(
     log_fold_series(run, folds)
     tasks = [partial(log_fold, run, number, fold) for number, fold in enumerate(folds)]
     if block := data.history.block:
-        times, values = data.times[data.first :], block.values[:, data.first :]
-        tasks.insert(0, partial(log_features, run, times, list(block.columns), values))
+        tasks.insert(0, partial(log_features, run, data.times[data.first :], *block.whole(data.first)))
     with _meanwhile(tasks):
         metrics, images = log_scores(run, record, backtest.forecast, evidence, backtest.catalogue, data.scales)
         if importance := feature_importance(backtest):

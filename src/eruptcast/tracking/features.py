@@ -15,7 +15,7 @@ FEATURES = "features.parquet"
 _DIGEST_TAG, _HOLDER_TAG = "eruptcast.features_digest", "features_run_id"
 
 
-def log_features(run: Run, times: pd.DatetimeIndex, columns: Sequence[str], values: np.ndarray) -> None:
+def log_features(run: Run, times: pd.DatetimeIndex, columns: Sequence[str], values: Sequence[np.ndarray]) -> None:
     """Store ``values`` (features by times) unless a run of the experiment holds exactly the same matrix."""
     digest = hashlib.sha256(repr(list(columns)).encode())
     for array in (times.as_unit("ns").asi8, *values):

@@ -9,6 +9,7 @@ from eruptcast.feature_extraction.calculators import (  # noqa: F401
     matching,
     peaks,
     regression,
+    repeats,
     ridges,
     spectrum,
     trend,

@@ -30,6 +30,7 @@ class Batch:
         return self._shared[key]
 
     def filled(self, value: float, columns: int = 1) -> Array:
+        """One value for every window."""
         return np.full((self.count, columns), value, dtype=np.float64)
 
     def tiles(self, name: str) -> Array:
@@ -42,26 +43,32 @@ class Batch:
 
     @property
     def mean(self) -> Array:
+        """Each window's mean, as a column."""
         return self.share(_mean)
 
     @property
     def centred(self) -> Array:
+        """The values less their window's mean."""
         return self.share(_centred)
 
     @property
     def variance(self) -> Array:
+        """Each window's variance, as a column."""
         return self.share(_variance)
 
     @property
     def deviation(self) -> Array:
+        """Each window's standard deviation, as a column."""
         return np.sqrt(self.variance)
 
     @property
     def sorted(self) -> Array:
+        """Each window's values in rising order."""
         return self.share(_sorted)
 
     @property
     def changes(self) -> Array:
+        """The steps from each sample to the next."""
         return self.share(_changes)
 
 
@@ -71,6 +78,7 @@ def total(values: Array) -> Array:
 
 
 def average(values: Array) -> Array:
+    """Each row's mean, as a column."""
     return total(values) / values.shape[1]
 
 
@@ -151,6 +159,7 @@ class Calculator:
     fixed: tuple[str, ...]
 
     def accepts(self, parameters: dict[str, Any]) -> bool:
+        """Whether this version takes these parameters."""
         return parameters.keys() == self.domains.keys() and all(
             (isinstance(value, int) or not isinstance(self.domains[key], range)) and value in self.domains[key]
             for key, value in parameters.items()

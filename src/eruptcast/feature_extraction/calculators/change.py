@@ -10,21 +10,25 @@ from eruptcast.simd import LANES, load, magnitude, spread, store, where
 
 @calculator()
 def absolute_sum_of_changes(batch: Batch) -> Array:
+    """The sum of the steps' sizes."""
     return total(np.abs(batch.changes))
 
 
 @calculator()
 def mean_abs_change(batch: Batch) -> Array:
+    """The mean size of a step."""
     return batch.share(absolute_sum_of_changes) / (batch.length - 1)
 
 
 @calculator()
 def mean_change(batch: Batch) -> Array:
+    """The mean step."""
     return (batch.values[:, -1:] - batch.values[:, :1]) / (batch.length - 1)
 
 
 @calculator()
 def mean_second_derivative_central(batch: Batch) -> Array:
+    """Half the mean second difference."""
     if batch.length < 3:
         return batch.filled(np.nan)
     x = batch.values
@@ -33,12 +37,14 @@ def mean_second_derivative_central(batch: Batch) -> Array:
 
 @calculator(normalize=FLAG)
 def cid_ce(batch: Batch, *, normalize: bool) -> Array:
+    """The root of the sum of squared steps (Batista et al. 2014), in deviations if ``normalize``."""
     steps = batch.changes / np.where(batch.variance == 0, np.inf, batch.deviation) if normalize else batch.changes
     return np.sqrt(total(steps * steps))
 
 
 @calculator(ql=SHARE, qh=SHARE, isabs=FLAG, f_agg=("mean", "var"))
 def change_quantiles(batch: Batch, ql: Array, qh: Array, isabs: Array, f_agg: Array) -> Array:
+    """The mean or variance of the steps, or of their sizes, that stay between two quantiles."""
     shares, places = np.unique(np.concatenate([ql, qh]), return_inverse=True)
     edges = tiled(quantiles(batch.sorted, shares))
     return batch.untiled(_corridor_changes(batch.tiles("values"), edges, *places.reshape(2, -1), 2 * isabs + f_agg))

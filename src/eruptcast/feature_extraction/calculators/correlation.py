@@ -35,6 +35,7 @@ def _autocovariances(batch: Batch, lags: Array) -> Array:
 
 @calculator(lag=INDEX)
 def autocorrelation(batch: Batch, lag: Array) -> Array:
+    """The correlation of the window with itself, ``lag`` samples later."""
     return np.where(batch.variance <= 1e-8, np.nan, _autocovariances(batch, lag) / batch.variance)
 
 
@@ -44,6 +45,7 @@ def _correlogram(batch: Batch, lags: int) -> Batch:
 
 @calculator(f_agg=("mean", "median", "var", "std"), maxlag=COUNT)
 def agg_autocorrelation(batch: Batch, *, f_agg: str, maxlag: int) -> Array:
+    """A summary of the autocorrelations at the lags from 1 to ``maxlag``."""
     if batch.length == 1:
         return batch.filled(0)
     correlations = batch.share(_correlogram, min(maxlag, batch.length - 1))
@@ -56,6 +58,7 @@ def agg_autocorrelation(batch: Batch, *, f_agg: str, maxlag: int) -> Array:
 
 @calculator(lag=INDEX)
 def partial_autocorrelation(batch: Batch, lag: Array) -> Array:
+    """The autocorrelation at a lag that shorter lags do not explain."""
     longest = batch.length // 2 - 1
     if longest < 1:
         return batch.filled(np.nan)
@@ -85,22 +88,23 @@ def _levinson(covariances: Array) -> Array:
     return partial
 
 
-def _triples(batch: Batch, lag: int) -> list[Array]:
-    count = batch.length - 2 * lag
-    return [batch.values[:, start : start + count] for start in (0, lag, 2 * lag)]
-
-
 @calculator(lag=INDEX)
 def c3(batch: Batch, *, lag: int) -> Array:
-    if 2 * lag >= batch.length:
-        return batch.filled(0)
-    first, second, third = _triples(batch, lag)
-    return average(third * second * first)
+    """The mean product of three samples ``lag`` apart (Schreiber and Schmitz 1997)."""
+    return average(_triple_products(batch.values, lag, False)) if 2 * lag < batch.length else batch.filled(0)
 
 
 @calculator(lag=INDEX)
 def time_reversal_asymmetry_statistic(batch: Batch, *, lag: int) -> Array:
-    if 2 * lag >= batch.length:
-        return batch.filled(0)
-    first, second, third = _triples(batch, lag)
-    return average(third * third * second - second * first * first)
+    """How much the window differs from itself played backwards (Fulcher and Jones 2014)."""
+    return average(_triple_products(batch.values, lag, True)) if 2 * lag < batch.length else batch.filled(0)
+
+
+@kernel
+def _triple_products(values: Array, lag: int, reversal: bool) -> Array:
+    terms, apart = np.empty((len(values), values.shape[1] - 2 * lag)), np.uint64(lag)
+    for row in range(len(values)):
+        for i in range(np.uint64(terms.shape[1])):
+            first, second, third = values[row, i], values[row, i + apart], values[row, i + apart + apart]
+            terms[row, i] = third * third * second - second * first * first if reversal else third * second * first
+    return terms

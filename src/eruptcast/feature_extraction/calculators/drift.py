@@ -1,5 +1,7 @@
 """The drift of a Langevin model (Friedrich et al. 2000): a window's mean step, as a polynomial of its level."""
 
+import math
+
 import numpy as np
 
 from eruptcast.compiled import kernel
@@ -12,18 +14,40 @@ _WORST_CONDITION = 1e7
 
 @calculator(coeff=INDEX, m=range(1, 20), r=range(2, 10_000))
 def friedrich_coefficients(batch: Batch, coeff: Array, *, m: int, r: int) -> Array:
+    """The coefficients of the drift, of degree ``m`` over ``r`` bins, highest power first."""
     return pick(batch.share(_drift, m, r), coeff)
 
 
 @calculator(m=range(1, 20), r=range(2, 10_000))
 def max_langevin_fixed_point(batch: Batch, *, m: int, r: int) -> Array:
+    """The largest real part of a level at which the drift is zero."""
     drift, points = batch.share(_drift, m, r), batch.filled(np.nan)
     companion = np.zeros((batch.count, m, m)) + np.eye(m, k=-1)
     companion[:, 0] = -drift[:, 1:] / drift[:, :1]
-    regular = np.isfinite(companion[:, 0]).all(axis=1)
+    if m == 3:
+        points = _cubic_fixed_points(-companion[:, 0])
+    regular = np.isfinite(companion[:, 0]).all(axis=1) & np.isnan(points[:, 0])
     points[regular, 0] = np.linalg.eigvals(companion[regular]).real.max(axis=1)
     for row in np.flatnonzero(drift[:, 0] == 0):  # a polynomial of lower degree
         points[row] = max(np.roots(drift[row]).real, default=np.nan)
+    return points
+
+
+@kernel
+def _cubic_fixed_points(cubics: Array) -> Array:
+    """The largest real part of a root of x**3 + a x**2 + b x + c, by formula; NaN where that would lose digits."""
+    points = np.empty((len(cubics), 1))
+    for row in range(len(cubics)):
+        a, b, c = cubics[row, 0], cubics[row, 1], cubics[row, 2]
+        q, r = (a * a - 3 * b) / 9, (2 * a * a * a - 9 * a * b + 27 * c) / 54
+        gap, size = r * r - q * q * q, max(a * a / 9, abs(b), abs(q))
+        if gap < 0:
+            point = 2 * math.sqrt(q) * math.cos(math.acos(-r / (q * math.sqrt(q))) / 3) - a / 3
+        else:
+            part = -math.copysign((abs(r) + math.sqrt(gap)) ** (1 / 3), r)
+            point = max(part + q / part, -(part + q / part) / 2) - a / 3
+        sure = 1e-250 < 1e-7 * size * size * size < abs(gap) < 1e250 and point * point > 1e-3 * size
+        points[row, 0] = point if sure else np.nan
     return points
 
 

@@ -22,31 +22,32 @@ _WHOLE = 1.5 * 2.0**52
 
 @calculator(max_bins=COUNT)
 def binned_entropy(batch: Batch, max_bins: Array) -> Array:
+    """The entropy of the histogram of the values."""
     return histogram_entropy(batch.sorted, max_bins)
 
 
 @kernel
 def histogram_entropy(ordered: Array, bins: Array) -> Array:
     """The entropy of each sorted row's histogram, with the edges of `np.histogram`."""
-    result = np.zeros((len(ordered), len(bins)))
+    result, terms = np.zeros((len(ordered), len(bins))), np.zeros(ordered.shape[1] + 1)
+    for count in range(1, len(terms)):
+        terms[count] = count / ordered.shape[1] * math.log(count / ordered.shape[1])
     for row in range(len(ordered)):
         x = ordered[row]
         for column in range(len(bins)):
-            width, start, end = (x[-1] - x[0]) / bins[column], 0, 0
+            width, end, summed = (x[-1] - x[0]) / bins[column], 0, 0.0
             for place in range(1, bins[column] + 1):
-                edge = place * width + x[0] if place < bins[column] else np.inf
-                while end < len(x) and x[end] < edge:
+                edge, start = place * width + x[0] if place < bins[column] else np.inf, end
+                while end < len(x) and x[np.uint64(end)] < edge:
                     end += 1
-                if end > start:
-                    result[row, column] -= (end - start) / len(x) * math.log((end - start) / len(x))
-                start = end
-            if end < len(x):
-                result[row, column] = np.nan
+                summed -= terms[np.uint64(end - start)]
+            result[row, column] = summed if end == len(x) else np.nan
     return result
 
 
 @calculator(bins=COUNT)
 def lempel_ziv_complexity(batch: Batch, *, bins: int) -> Array:
+    """The distinct phrases that it takes to spell the binned window, per sample."""
     edges = batch.share(_extremes)
     bits = max(batch.length.bit_length() + 1, min(17, (batch.length * bins).bit_length()))
     return batch.untiled(_count_phrases(batch.tiles("values"), edges, bins, bits)) / batch.length

@@ -14,7 +14,7 @@ from eruptcast.feature_extraction.calculators.batch import (
     calculator,
 )
 from eruptcast.feature_extraction.calculators.entropy import log_shares
-from eruptcast.simd import LANES, add_lanes, bits_set, load, spread, store
+from eruptcast.simd import LANE_NUMBERS, LANES, add_lanes, bits_set, load, spread, store, where
 
 _WORDS = 32
 """A bitset covers this many words of the window at a time, which keeps memory linear in its length."""
@@ -22,6 +22,7 @@ _WORDS = 32
 
 @calculator(m=range(1, 65), r=Between(0))
 def approximate_entropy(batch: Batch, r: Array, *, m: int) -> Array:
+    """How much rarer matches get as templates grow past ``m`` samples, within ``r`` deviations (Pincus 1991)."""
     if batch.length <= m + 1:
         return batch.filled(0)
     short, long = _matches(batch, r, m)[:2]
@@ -30,6 +31,7 @@ def approximate_entropy(batch: Batch, r: Array, *, m: int) -> Array:
 
 @calculator()
 def sample_entropy(batch: Batch) -> Array:
+    """Minus the log chance that two matching pairs also match in the next sample (Richman and Moorman 2000)."""
     if batch.length < 3:
         return batch.filled(np.nan)
     short, long = _matches(batch, np.array([0.2]), 2)[2:]
@@ -53,10 +55,12 @@ def _count_matches(
 ) -> Array:
     (count, samples), columns = ordered.shape, tolerances.shape[1]
     result = np.empty((4, count, columns))
-    words = min(_WORDS, (samples + 64 * LANES - 1) // (64 * LANES) * LANES)
-    stride = words + (m + LANES - 1) // LANES * LANES
+    spare = (m + LANES - 1) // LANES * LANES
+    words = max(spare, min(_WORDS, (samples + 64 * LANES - 1) // (64 * LANES) * LANES))
+    stride = words + spare
     # Sample j of a block is bit j // words of word j % words, so that a shift by one sample is the next word.
-    prefixes = np.zeros((samples + 1) * stride, np.int64)
+    prefixes = np.zeros((samples + 1) * stride + LANES, np.int64)
+    prefixes = prefixes[-np.int64(prefixes.ctypes.data) // 8 % LANES :]  # so that each starts on a cache line
     bounds, counts = np.zeros((columns, samples + 1, 2), np.int64), np.zeros((columns, samples), np.int64)
     padded, reached = np.full(samples + LANES, np.nan), np.empty((columns, 2), np.int64)
     for row in range(count):
@@ -105,17 +109,17 @@ def _bound_neighbours(x: Array, order: Array, tolerances: Array, stride: int, re
 @kernel
 def _fill_prefixes(order: Array, start: int, words: int, stride: int, prefixes: Array) -> None:
     """For each rank, the samples of the block from ``start`` that lie below it."""
-    for at in range(0, len(prefixes), LANES):
-        store(prefixes, at, 0)
     for rank in range(len(order)):
-        if 0 <= order[rank] - start < 63 * words + stride:
-            bit = np.int64((order[rank] - start + 0.5) / words)
-            word = order[rank] - start - bit * words
-            while bit >= 0 and word < stride:
-                prefixes[np.uint64((rank + 1) * stride + word)] = (bit < 64) << (bit & 63)
-                bit, word = bit - 1, word + words
-    for at in range(stride, len(prefixes), LANES):
-        store(prefixes, at, load(prefixes, at) ^ load(prefixes, at - stride))
+        sample = order[rank] - start
+        bit = np.int64((sample + 0.5) / words) if sample >= 0 else 65
+        word = spread(sample - bit * words)
+        # The words past the block's end repeat its first ones, one bit down.
+        here, again, at = (bit < 64) << (bit & 63), (0 < bit <= 64) << (bit - 1 & 63), 0
+        while at < stride:
+            place = load(LANE_NUMBERS, 0) + at
+            added = where(place == word, here, where(place == word + words, again, spread(0)))
+            store(prefixes, (rank + 1) * stride + at, load(prefixes, rank * stride + at) ^ added)
+            at += LANES
 
 
 @kernel

@@ -16,6 +16,7 @@ from eruptcast.simd import LANES, add_lanes, load, spread, store, where
 
 @calculator(m=REAL)
 def number_crossing_m(batch: Batch, m: Array) -> Array:
+    """How often the window crosses the level ``m``."""
     return batch.untiled(_count_crossings(batch.tiles("values"), m))
 
 
@@ -33,11 +34,13 @@ def _count_crossings(tiles: Array, levels: Array) -> Array:
 
 @calculator()
 def longest_strike_above_mean(batch: Batch) -> Array:
+    """The longest run of samples above the mean."""
     return batch.untiled(_longest_runs(batch.tiles("centred"), 1.0))
 
 
 @calculator()
 def longest_strike_below_mean(batch: Batch) -> Array:
+    """The longest run of samples below the mean."""
     return batch.untiled(_longest_runs(batch.tiles("centred"), -1.0))
 
 
@@ -55,6 +58,7 @@ def _longest_runs(tiles: Array, sign: float) -> Array:
 
 @calculator(n=COUNT)
 def number_peaks(batch: Batch, n: Array) -> Array:
+    """How many samples top their ``n`` neighbours on both sides."""
     reaches = _peak_reaches(batch.tiles("values"), n.max())
     return batch.untiled(count_between(reaches, n.astype(np.float64), np.full(len(n), np.inf)))
 

@@ -24,6 +24,7 @@ from eruptcast.feature_extraction.calculators.gram import autoregressions, unit_
 
 @calculator(coeff=INDEX, k=COUNT)
 def ar_coefficient(batch: Batch, coeff: Array, *, k: int) -> Array:
+    """The constant (0) and the weights of an autoregression on ``k`` earlier values."""
     if batch.length < 2 * k + 1:
         return batch.filled(0) + np.where(coeff == k, 0, np.nan)
     fits = batch.untiled(autoregressions(*_tiles(batch), k))
@@ -36,6 +37,7 @@ def ar_coefficient(batch: Batch, coeff: Array, *, k: int) -> Array:
 
 @calculator(attr=("teststat", "usedlag", "pvalue"), autolag=("AIC", "BIC", "None"))
 def augmented_dickey_fuller(batch: Batch, attr: Array, *, autolag: str) -> Array:
+    """The test of whether the window wanders like a random walk, as in statsmodels."""
     longest = min(math.ceil(12 * (batch.length / 100) ** 0.25), batch.length // 2 - 2)
     if longest < 0:
         return batch.filled(np.nan)

@@ -10,11 +10,10 @@ from eruptcast.feature_extraction.calculators.batch import (
     Batch,
     calculator,
 )
-from eruptcast.simd import LANES, add_lanes, load, magnitude, spread, store, where
+from eruptcast.simd import LANE_NUMBERS, LANES, add_lanes, load, magnitude, spread, store, where
 
 _BLOCK = 4 * LANES
 """Samples that are convolved at once. A transform has this many spare entries at its end."""
-_LANE = np.arange(LANES)
 
 
 @calculator(n=range(1, 101))
@@ -41,7 +40,7 @@ def _convolve(values: Array, wavelet: Array, result: Array) -> Array:
     """Fill in each row's centred convolution. Returns whether two neighbours are within rounding of each other."""
     samples, points = values.shape[1], len(wavelet)
     padded, close = np.zeros(samples + points + _BLOCK), np.empty(len(values), np.bool_)
-    sizes, lanes = np.empty(LANES), load(_LANE, 0)
+    sizes, lanes = np.empty(LANES), load(LANE_NUMBERS, 0)
     for row in range(len(values)):
         for i in range(samples):
             padded[np.uint64(i + points // 2)] = values[row, i]
@@ -105,11 +104,14 @@ def _count_ridges(transforms: Array, samples: int) -> Array:
             start, stop = max(0, i - span // 2), min(samples, i + (span + 1) // 2)
             height = abs(transforms[np.uint64(ridges[ridge, 1]), row, np.uint64(i)])
             # Whether the height is at least the size of the tenth percentile. Counting mostly settles it.
-            rank, under_low, to_low, under_high, to_high = int(0.1 * (stop - start - 1)), 0, 0, 0, 0
-            for first in range(start, stop, LANES):
-                x = where(load(_LANE, 0) < stop - first, load(transforms, (0, row, first)), np.nan)
-                under_low, to_low = under_low + add_lanes(x < -height), to_low + add_lanes(x <= -height)
-                under_high, to_high = under_high + add_lanes(x < height), to_high + add_lanes(x <= height)
+            rank, low, high, first = int(0.1 * (stop - start - 1)), spread(0), spread(0), start
+            while first < stop:  # each count has half of an integer
+                x = where(load(LANE_NUMBERS, 0) < stop - first, load(transforms, (0, row, first)), np.nan)
+                low = where(x < -height, low + (1 << 32 | 1), where(x <= -height, low + 1, low))
+                high = where(x < height, high + (1 << 32 | 1), where(x <= height, high + 1, high))
+                first += LANES
+            under_low, to_low = add_lanes(low) >> 32, add_lanes(low) & 0xFFFFFFFF
+            under_high, to_high = add_lanes(high) >> 32, add_lanes(high) & 0xFFFFFFFF
             tops = (to_low <= rank) & (under_high > rank + 1)
             if not (tops | (under_low > rank + 1) | (to_high <= rank)):
                 tops = not height / abs(_tenth_percentile(transforms, row, start, stop, smallest)) < 1

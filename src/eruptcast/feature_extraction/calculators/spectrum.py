@@ -50,6 +50,7 @@ def _amplitude(real: Array, imaginary: Array) -> Array:
 
 @calculator(attr=("real", "imag", "abs", "angle"), coeff=INDEX)
 def fft_coefficient(batch: Batch, coeff: Array, *, attr: str) -> Array:
+    """A part of a Fourier coefficient. An angle is in degrees."""
     held, result = coeff <= batch.length // 2, np.full((len(coeff), batch.count), np.nan)
     real, imaginary = batch.share(_coefficients, *coeff[held].tolist())
     if attr == "abs":
@@ -64,6 +65,7 @@ def fft_coefficient(batch: Batch, coeff: Array, *, attr: str) -> Array:
 
 @calculator(aggtype=("centroid", "variance", "skew", "kurtosis"))
 def fft_aggregated(batch: Batch, aggtype: Array) -> Array:
+    """A moment of the amplitude spectrum."""
     weighted = _amplitude(batch.share(_fourier).real, batch.share(_fourier).imag)
     mass, bins, moments = total(weighted), np.arange(weighted.shape[1], dtype=np.float64), []
     for _ in range(4):
@@ -99,11 +101,13 @@ def _welch(batch: Batch) -> Array:
 
 @calculator(coeff=INDEX)
 def spkt_welch_density(batch: Batch, coeff: Array) -> Array:
+    """Welch's power density at a frequency bin."""
     return pick(batch.share(_welch), coeff)
 
 
 @calculator(bins=COUNT)
 def fourier_entropy(batch: Batch, bins: Array) -> Array:
+    """The entropy of the histogram of Welch's power densities."""
     power = np.sort(batch.share(_welch), axis=1)
     return histogram_entropy(power / power[:, -1:], bins)
 
@@ -115,6 +119,7 @@ class _Widths:
 
 @calculator(coeff=INDEX, w=Between(1, 10_000), widths=_Widths())
 def cwt_coefficients(batch: Batch, coeff: Array, *, w: float, widths: tuple[float, ...]) -> Array:
+    """The Mexican hat transform of width ``w``, at sample ``coeff``."""
     return batch.untiled(_filter_at(batch.tiles("values"), _mexican_hat(w), coeff))
 
 

@@ -21,11 +21,13 @@ _LINE = ("slope", "intercept", "rvalue", "stderr", "pvalue")
 
 @calculator(attr=_LINE)
 def linear_trend(batch: Batch, attr: Array) -> Array:
+    """A statistic of the least-squares line through the window."""
     return _fit_line(batch, attr)
 
 
 @calculator(attr=_LINE, chunk_len=COUNT, f_agg=("max", "min", "mean", "var"))
 def agg_linear_trend(batch: Batch, attr: Array, *, chunk_len: int, f_agg: str) -> Array:
+    """A statistic of the least-squares line through a summary of each chunk."""
     if chunk_len >= batch.length:
         return batch.filled(np.nan)
     whole = batch.length - batch.length % chunk_len
@@ -59,26 +61,31 @@ def _fit_line(batch: Batch, attr: Array) -> Array:
 
 @calculator()
 def first_location_of_maximum(batch: Batch) -> Array:
+    """Where the highest value first occurs, as a share of the window."""
     return batch.values.argmax(axis=1, keepdims=True) / batch.length
 
 
 @calculator()
 def first_location_of_minimum(batch: Batch) -> Array:
+    """Where the lowest value first occurs, as a share of the window."""
     return batch.values.argmin(axis=1, keepdims=True) / batch.length
 
 
 @calculator()
 def last_location_of_maximum(batch: Batch) -> Array:
+    """Where the highest value last occurs, as a share of the window."""
     return 1 - batch.values[:, ::-1].argmax(axis=1, keepdims=True) / batch.length
 
 
 @calculator()
 def last_location_of_minimum(batch: Batch) -> Array:
+    """Where the lowest value last occurs, as a share of the window."""
     return 1 - batch.values[:, ::-1].argmin(axis=1, keepdims=True) / batch.length
 
 
 @calculator(q=REAL)
 def index_mass_quantile(batch: Batch, q: Array) -> Array:
+    """The share of the window that holds the first share ``q`` of the sum of sizes."""
     mass = total(np.abs(batch.values))
     places = batch.untiled(_reach_shares(batch.tiles("values"), tiled(mass), q))
     return np.where(mass == 0, np.nan, places / batch.length)
@@ -103,6 +110,7 @@ def _reach_shares(tiles: Array, mass: Array, shares: Array) -> Array:
 
 @calculator(num_segments=COUNT, segment_focus=INDEX)
 def energy_ratio_by_chunks(batch: Batch, segment_focus: Array, *, num_segments: int) -> Array:
+    """One segment's share of the sum of squares."""
     squares = batch.values * batch.values
     size, longer = divmod(batch.length, num_segments)
     bounds = [[k * size + min(k, longer) for k in (focus, focus + 1)] for focus in segment_focus.tolist()]

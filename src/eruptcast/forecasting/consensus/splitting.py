@@ -16,6 +16,7 @@ _TIED = 2
 _SLACK = 1e-8
 """More than the rounding error of an impurity, so that a bound never hides the best cut."""
 _ONE = np.uint64(1)
+_FEW_PLACES, _FEW_ROWS = np.uint64(2**16 - 1), 8
 
 
 @kernel
@@ -117,27 +118,33 @@ def best_cut(
     q = p = 0
     before = -1
     for w in range(nodes.shape[2]):
-        word = nodes[slot, f, w]
-        if not word:
-            continue
-        end_p = p + count_bits(word & positive[f, w])
-        end_q = q + p + count_bits(word) - end_p
-        if not (
-            (end_p * all_q >= q * all_p and may_win(q, end_p, found[0]))
-            or (p * all_q < end_q * all_p and may_win(end_q, p, found[0]))
-        ):
-            q, p, before = end_q, end_p, 64 * w + highest_bit(word)
-            continue
+        word, span = nodes[slot, f, w], ~np.uint64(0)
         while word:
-            after = 64 * w + lowest_bit(word)
-            word &= word - _ONE
-            key, last = keys[f, np.uint64(after)], keys[f, np.uint64(before if before >= 0 else after)]
-            # The best cut never lies between two rows of one class (Fayyad and Irani 1992).
-            if (((key ^ last) & 1 | (key | last) & _TIED) != 0) & (key >> 2 != last >> 2) and may_win(q, p, found[0]):
-                impurity = _impurity(q, p * weight, entropy) + _impurity(all_q - q, (all_p - p) * weight, entropy)
-                if impurity < found[0]:
-                    found = (impurity, before, after, q, p)
-            p += key & 1
-            q += 1 - (key & 1)
-            before = after
+            part = word & span << np.uint64(lowest_bit(word))
+            end_p = p + count_bits(part & positive[f, w])
+            end_q = q + p + count_bits(part) - end_p
+            if not (
+                (end_p * all_q >= q * all_p and may_win(q, end_p, found[0]))
+                or (p * all_q < end_q * all_p and may_win(end_q, p, found[0]))
+            ):
+                q, p, before, word = end_q, end_p, 64 * w + highest_bit(part), word ^ part
+                continue
+            if span > _FEW_PLACES and count_bits(part) > _FEW_ROWS:
+                span = _FEW_PLACES  # look at the word again, in parts
+                continue
+            word ^= part
+            while part:
+                after = 64 * w + lowest_bit(part)
+                part &= part - _ONE
+                key, last = keys[f, np.uint64(after)], keys[f, np.uint64(before if before >= 0 else after)]
+                # The best cut never lies between two rows of one class (Fayyad and Irani 1992).
+                boundary = (((key ^ last) & 1 | (key | last) & _TIED) != 0) & (key >> 2 != last >> 2)
+                if boundary and may_win(q, p, found[0]):
+                    impurity = _impurity(q, p * weight, entropy)
+                    impurity += _impurity(all_q - q, (all_p - p) * weight, entropy)
+                    if impurity < found[0]:
+                        found = (impurity, before, after, q, p)
+                p += key & 1
+                q += 1 - (key & 1)
+                before = after
     return found
