@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 from eruptcast import Forecaster, UserError
 from eruptcast.config.model import ForestSettings
 from eruptcast.evaluation.evidence import quick_metrics
+from eruptcast.evaluation.rows import issued_rows
 from eruptcast.feature_extraction.vocabulary import feature_names
 from eruptcast.forecasting import history
 from eruptcast.forecasting.calibration import fit_isotonic, smooth
@@ -149,7 +150,7 @@ def test_a_backtest_depends_on_the_seed_and_not_on_n_jobs():
     one, two = (backtest(*small_site(), quick_settings("consensus"), n_jobs).forecast for n_jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two, check_exact=True)
     assert not one["score"].equals(backtest(*small_site(), quick_settings("consensus", seed=1)).forecast["score"])
-    assert quick_metrics(one[one["status"] == "ok"])["auc"] > 0.85
+    assert quick_metrics(issued_rows(one))["auc"] > 0.85
 
 
 def test_a_smaller_forest_is_the_start_of_a_larger_one():
