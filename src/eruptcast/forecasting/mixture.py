@@ -15,6 +15,8 @@ from eruptcast.forecasting.track_record import Schedule, losses_so_far, row_loss
 LEARNING_RATE = 0.6
 HALF_LIFE_CYCLES, LONGEST_HALF_LIFE_CYCLES = 10, 60
 """Between these, a loss halves over an eighth of the training cycles."""
+_HALF_LIFE_HORIZONS = 40
+"""And over no less than this, as cycles shorter than a few horizons each say little."""
 LIVE_CYCLES = 10
 """How many of the cycles since its fit move a mixture's weights."""
 PROBABILITY = "probability"
@@ -66,7 +68,9 @@ class Mixture(Expert):
     def fit(self, inputs: Inputs, labels: np.ndarray) -> Self:
         history, members = inputs.history, self.members(inputs)
         cycle = history.cycle[inputs.rows]
-        half_life = float(np.clip((cycle[-1] - cycle[0]) / 8, HALF_LIFE_CYCLES, LONGEST_HALF_LIFE_CYCLES))
+        count, horizons = cycle[-1] - cycle[0], len(inputs) * (inputs.scales.step / inputs.scales.horizon)
+        share = max(1 / 8, _HALF_LIFE_HORIZONS / horizons)
+        half_life = float(np.clip(count * share, HALF_LIFE_CYCLES, LONGEST_HALF_LIFE_CYCLES))
         first = int(np.searchsorted(cycle, cycle[-1] - _HALF_LIVES_KEPT * half_life))
         schedule = Schedule.of(inputs, labels, first)
         walked = {name: schedule.walk_forward(expert) for name, (expert, _) in members.items()}

@@ -74,6 +74,9 @@ class Analogues(Clock):
         values, count = self.values_, len(self.values_)
         if values.min() > 0:
             values, last = np.log(values), np.log(last)
+        else:  # as near a logarithm as zeros and signs allow, so that one huge value does not make the rest alike
+            usual = np.median(np.abs(values[values != 0]))
+            values, last = np.arcsinh(values / usual), np.arcsinh(last / usual)
         distance = (values - last[:, None]) / (2 * values.std() * count**-0.25)
         # The second nearest counts as a whole eruption, so that a value unlike any has analogues too.
         squares = distance**2
