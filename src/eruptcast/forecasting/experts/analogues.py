@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 
 from eruptcast.forecasting.experts.repose_curves import ReposeCurves
-from eruptcast.forecasting.experts.reposes import PRIOR_LOG_SPREAD, Clock, bandwidth, hours_survived
+from eruptcast.forecasting.experts.reposes import PRIOR_LOG_SPREAD, SURPRISE, Clock, bandwidth, hours_survived
 from eruptcast.forecasting.experts.student import effective_count, fit_student, recency
 from eruptcast.forecasting.inputs import Inputs
 from eruptcast.forecasting.needs import Needs
@@ -13,7 +13,7 @@ from eruptcast.forecasting.needs import Needs
 _MOST_ANALOGUES, _FEWEST_ANALOGUES = 400, 3
 _LEAST_HALF_LIFE_CYCLES = 15
 _SLOPE_RIDGE = 3.0
-_NARROWING = 0.7
+_NARROWING = 0.6
 _SAME_LOG_RATIO = 0.01
 
 
@@ -86,7 +86,7 @@ class Analogues(Clock):
         slope = (weights * offset * self.log_reposes_).sum(axis=1) / ((weights * offset**2).sum(axis=1) + _SLOPE_RIDGE)
         moved = self.log_reposes_ - slope[:, None] * distance
         centre, spread = fit_student(moved, weights, PRIOR_LOG_SPREAD)
-        surprise = 1 / (effective_count(weights) + 1)
+        surprise = np.minimum(1 / (effective_count(weights) + 1), SURPRISE)
         return ReposeCurves.smooth(moved, weights, centre, _NARROWING * bandwidth(spread, weights), surprise)
 
 

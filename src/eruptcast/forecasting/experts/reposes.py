@@ -11,7 +11,8 @@ from eruptcast.forecasting.needs import Needs
 
 PRIOR_LOG_SPREAD = 0.25
 """The spread of the log repose that is assumed before any is seen. It counts as one cycle."""
-_SURPRISE = 0.05
+SURPRISE = 0.05
+"""The share of a distribution that is kept for a repose unlike any before."""
 _LATEST, _REMEMBERED = 10, 30
 
 
@@ -58,7 +59,7 @@ class LatestReposes(ReposeClock):
 
     def curves(self, log_reposes: np.ndarray) -> ReposeCurves:
         centre, spread = fit_student(preceding(log_reposes, _LATEST), recency(_LATEST, 1.5), PRIOR_LOG_SPREAD)
-        return ReposeCurves.smooth(centre[:, None], np.ones((len(centre), 1)), centre, spread, _SURPRISE)
+        return ReposeCurves.smooth(centre[:, None], np.ones((len(centre), 1)), centre, spread, SURPRISE)
 
 
 class UsualReposes(ReposeClock):
@@ -70,7 +71,7 @@ class UsualReposes(ReposeClock):
         earlier = preceding(log_reposes, _REMEMBERED)
         weights = np.isfinite(earlier) * recency(_REMEMBERED, 8)
         centre, spread = fit_student(earlier, weights, PRIOR_LOG_SPREAD)
-        return ReposeCurves.smooth(earlier, weights, centre, bandwidth(spread, weights), _SURPRISE)
+        return ReposeCurves.smooth(earlier, weights, centre, bandwidth(spread, weights), SURPRISE)
 
 
 class DriftingReposes(ReposeClock):
@@ -86,7 +87,7 @@ class DriftingReposes(ReposeClock):
         spread = np.where(weights.any(axis=1), error_spread(errors, weights, PRIOR_LOG_SPREAD), np.nan)
         # The errors are drawn in a little, as the kernels add a spread of their own.
         return ReposeCurves.smooth(
-            centre[:, None] + 0.8 * errors, weights, centre, bandwidth(spread, weights), _SURPRISE
+            centre[:, None] + 0.8 * errors, weights, centre, bandwidth(spread, weights), SURPRISE
         )
 
 
