@@ -4,7 +4,9 @@ import pytest
 from eruptcast.errors import UserError
 from eruptcast.evaluation import metrics as scores
 from eruptcast.evaluation.evidence import evaluate, fold_metrics
+from eruptcast.evaluation.rows import scored_rows
 from eruptcast.evaluation.verdict import verdict
+from eruptcast.reporting.scores import roc_figure
 from tests.support.forecasts import HOUR, SCALES, forecast_table, labels_of, reposes, silence
 
 CATALOGUE = reposes()
@@ -86,3 +88,13 @@ def test_a_leak_comes_first_and_no_doubtful_run_is_skilful():
     assert leaky.verdict.startswith("Not to be trusted: the data leaks the future. The tilt drops early.")
     holed = verdict(GOOD, warnings={"holes": "No onset is at night."})
     assert "No onset is at night." in holed and "skilful" not in (leaky.verdict + holed).lower()
+
+
+@pytest.mark.parametrize("count", [2, 4, 5])
+def test_fewer_than_five_test_eruptions_give_no_interval(count):
+    table = forecast_table(CATALOGUE)
+    table = table[table["time"] < CATALOGUE.onsets[CATALOGUE.onsets > table["time"][0]][count - 1]]
+    found = evidence(table).metrics
+    assert found["n_test_eruptions"] == count
+    assert any(key.endswith(("_low", "_high")) for key in found) == (count == 5)
+    assert len(roc_figure(scored_rows(table), found).axes[1].collections) == (count == 5)

@@ -64,10 +64,11 @@ class Contest:
             finding = f"No clear difference: {ahead} is ahead, but within sampling error"
         else:
             finding = f"{ahead} is clearly better than {behind}"
+        bounds = f", with a 95% interval of {found.lead_low:z.3f} to {found.lead_high:z.3f}"
         return (
             f"{finding} (Brier skill {found.first['brier_skill']:z.3f} for A and {found.second['brier_skill']:z.3f} "
-            f"for B; A's lead is {found.lead:z.3f}, with a 95% interval of {found.lead_low:z.3f} to "
-            f"{found.lead_high:z.3f}, on {counted(found.n_eruptions, 'shared eruption')}). "
+            f"for B; A's lead is {found.lead:z.3f}{bounds if found.n_eruptions >= FEWEST_TO_JUDGE else ''}, "
+            f"on {counted(found.n_eruptions, 'shared eruption')}). "
             f"A is {self.first.name}, and B is {self.second.name}."
         )
 

@@ -18,7 +18,7 @@ from eruptcast.evaluation.metrics import all_scores, auc, brier_skill, calibrati
 from eruptcast.evaluation.null import latched_auc, latched_null, shift_p_value
 from eruptcast.evaluation.onsets import Waits, onset_waits, wait_metrics
 from eruptcast.evaluation.rows import BASELINE, CLIMATOLOGY, EXPERT, columns_of, is_issued, issued_rows, scored_rows
-from eruptcast.evaluation.verdict import verdict
+from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE, verdict
 from eruptcast.feature_extraction.scales import Scales
 
 _SAME_FORECAST = 0.01  # the mean difference, as a share of the mean probability
@@ -92,6 +92,8 @@ def evaluate(
             found[f"{column}/is_model"] = 1
     for column in columns_of(scored, EXPERT):
         found[f"{column}/brier_skill"] = brier_skill(labels, scored[column].to_numpy(), climatology)
+    if len(outcomes) < FEWEST_TO_JUDGE:  # Resampling a few cycles gives a narrow interval, whatever the uncertainty.
+        found = {key: value for key, value in found.items() if not key.endswith(("_low", "_high"))}
     metrics, warnings = finite(found), dict(warnings or {})
     finding = verdict(metrics, retrospective=retrospective, warnings=warnings)
     return Evidence(metrics, outcomes, finding, warnings, waits, tolerance)

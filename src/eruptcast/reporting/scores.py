@@ -43,12 +43,13 @@ def roc_figure(scored: pd.DataFrame, metrics: Mapping[str, float]) -> Figure:
     skills = [metrics["brier_skill"], *(metrics[f"{name}/brier_skill"] for name in others)]
     names = ["this forecast", *(plain(textwrap.fill(baseline_words(name), 18, max_lines=2)) for name in others)]
     bars.barh(range(len(names)), skills, color=[COLOURS["blue"], *[PALE] * len(others)], tick_label=names)
-    bars.hlines(0, metrics["brier_skill_low"], metrics["brier_skill_high"], color="black", label="95% interval")
+    if "brier_skill_low" in metrics:
+        bars.hlines(0, metrics["brier_skill_low"], metrics["brier_skill_high"], color="black", label="95% interval")
+        legend_above(bars)
     bars.axvline(0, color="black", linewidth=0.8)
     bars.set(xlabel="Brier skill", ylim=(max(len(names), 4) - 0.5, -0.5))
     bars.tick_params(axis="y", labelsize=9)
     bars.locator_params(axis="x", nbins=5)
-    legend_above(bars)
     return figure
 
 

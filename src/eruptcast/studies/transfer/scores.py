@@ -1,7 +1,7 @@
 """The evidence of a transfer study, for each volcano and for them all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,7 @@ from eruptcast.evaluation.alerts import eruption_outcomes
 from eruptcast.evaluation.evidence import Evidence, evaluate, find_warnings
 from eruptcast.evaluation.null import joint_shift_p_value
 from eruptcast.evaluation.rows import columns_of, is_issued, scored_rows
-from eruptcast.evaluation.verdict import FEWEST_TO_JUDGE, verdict
+from eruptcast.evaluation.verdict import verdict
 from eruptcast.parallel import map_tasks
 from eruptcast.studies.transfer.plan import TransferPlan
 from eruptcast.studies.transfer.sites import PoolSite
@@ -63,13 +63,7 @@ def _evaluate_pool(
     onsets = {volcano.name: volcano.data.catalogue.onsets for volcano in plan.volcanoes}
 
     def score(table: pd.DataFrame, times: pd.DatetimeIndex) -> Evidence:
-        found = evaluate(table, Catalogue.of(times), scales, n_bootstrap=n_bootstrap, seed=seed, retrospective=True)
-        if found.metrics["n_test_eruptions"] >= FEWEST_TO_JUDGE:
-            return found
-        # Resampling two or three cycles gives a narrow interval, whatever the true uncertainty.
-        return replace(
-            found, metrics={key: x for key, x in found.metrics.items() if not key.endswith(("_low", "_high"))}
-        )
+        return evaluate(table, Catalogue.of(times), scales, n_bootstrap=n_bootstrap, seed=seed, retrospective=True)
 
     # The wait for an onset, and a longer horizon, would reach from one record into the next.
     tables = {
