@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from eruptcast.config.compose import expand_multirun
 from eruptcast.secrets import mask_secrets
 from tests.support.processes import free_port
 
@@ -70,3 +71,14 @@ def test_errors_logs_and_echoed_overrides_hold_no_password(cli, monkeypatch, cap
     message = cli("models", exit_code=2)
     assert "password=***" in message and "me:***@" in caplog.text
     assert "hunter2" not in f"{printed}{message}{caplog.text}"
+
+
+@pytest.mark.parametrize("password", ["two hunter2", "12 hunter2"])
+@pytest.mark.parametrize("url", ["postgresql://me:{}@db/a", "https://me:{}@db", "postgresql://db/a?password={}"])
+def test_a_password_with_a_space_is_masked_however_an_override_spells_it(url, password):
+    url = url.format(password)
+    bare = url.replace("=", r"\=")
+    typed = [f"sweep.storage={value}{more}" for value in (bare, f"'{url}'") for more in ("", ",other")]
+    spelt = [expand_multirun([override])[0] for override in typed]
+    for masked in mask_secrets([url, f"sweep:\n  storage: {url}\n", *spelt]):
+        assert "***" in str(masked) and "hunter2" not in str(masked)

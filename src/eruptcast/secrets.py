@@ -9,10 +9,14 @@ from typing import Any
 MASK = "***"
 _NAME = r"(?:password|passwd|pwd|secret|token|credentials?|(?:api|access|secret|private)[_-]?key)"
 _PORT = r"\d+(?:[/?#\s),.;]|$)"
+# A setting whose value is a URL ends with its line, so a password in it may hold spaces.
+_URL_SETTING = r"""(?m:^) *(?:[+~]*[\w.]+(?:=|: ))?['"]?[\w+]+://"""
 # In each pattern, the secret is what follows the first group.
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
+        rf"""({_URL_SETTING}\S*?{_NAME}=)[^&\n]*[^&\n'"]""",
+        rf"({_URL_SETTING}[^/:\s\[]*:)\d+[^/\n]* .*(?=@)",
         rf"""((?:{_NAME}|[?&][\w-]*sig(?:nature)?|[?&]key)(?:=|%3D))(?:'[^']*'|"[^"]*"|[^&\s]+)""",
         rf"(://[^/:\s\[]*:)(?!{_PORT})[^\n]*(?=@)",  # up to the line's last @, as a password may hold anything
         r"((?<!http)(?<!https)://[^/:\s\[]*:)\S*(?=@)",  # a password that starts like a port
@@ -21,6 +25,8 @@ _PATTERNS = [
         r"(\bBearer )[\w.~+/=-]{8,}",
     )
 ]
+_ESCAPE = re.compile(r"\\(?=[:= ])")
+"""Hydra puts one before each of these characters when it spells out the runs of a multirun."""
 
 
 def mask_secrets(value: Any) -> Any:
@@ -30,9 +36,11 @@ def mask_secrets(value: Any) -> Any:
     'postgresql://me:***@db/runs?sslpassword=***'
     """
     if isinstance(value, str):
+        plain = _ESCAPE.sub("", value)
+        masked = plain
         for pattern in _PATTERNS:
-            value = pattern.sub(rf"\1{MASK}", value)
-        return value
+            masked = pattern.sub(rf"\1{MASK}", masked)
+        return value if masked == plain else masked
     if isinstance(value, Mapping):
         return {key: MASK if _is_secret(key, item) else mask_secrets(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
