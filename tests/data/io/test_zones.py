@@ -198,3 +198,17 @@ def test_memory_follows_the_rules_of_files():
         as_record(NAIVE, ONSETS.tz_localize("UTC"), conditions)
     streams, catalogue, _ = as_record(NAIVE, ONSETS, SiteConditions(timezone=HONOLULU, streams_timezone=HONOLULU))
     assert (f"{streams.index[0]:%R}", f"{catalogue.onsets[0]:%R}") == ("10:00", "10:10")
+
+
+def test_a_frame_that_was_moved_by_hand_is_never_moved_again(save):
+    read, local = read_streams(save(f"time,tilt\n{ROWS}")), SiteConditions(streams_timezone=HONOLULU)
+    localised = read.tz_localize(None).tz_localize(HONOLULU)
+    for part in (localised, read.iloc[:1], read.copy() * 2, as_streams(read)):
+        assert hours_ahead(as_record(part, None, local)[0].index[0]) == -10
+    joined = pd.concat([read, read_streams(save("time,tilt\n2022-07-14 01:00,1\n", "more.csv"))])
+    shifted = read.shift(freq="10h")
+    for moved in (localised.tz_convert("UTC"), shifted, as_streams(shifted), joined):
+        with pytest.raises(UserError, match="index has changed"):
+            as_record(moved, None, local)
+    del shifted.attrs["zones"]
+    assert hours_ahead(as_record(shifted, None, local)[0].index[0]) == -10

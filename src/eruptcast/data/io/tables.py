@@ -12,13 +12,13 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from eruptcast.data.grid import format_span
+from eruptcast.data.grid import format_span, nanoseconds
 from eruptcast.data.io.excerpts import excerpts
 from eruptcast.data.io.files import Paths, expand_paths, parse_file
 from eruptcast.data.io.options import Reading, ReadOptions
 from eruptcast.data.io.sheets import frame_sheet
 from eruptcast.data.io.streams import in_order, is_wanted, sheet_streams
-from eruptcast.data.io.zone_names import ZoneUse
+from eruptcast.data.io.zone_names import ZoneUse, given_zone, is_local
 from eruptcast.errors import UserError
 from eruptcast.words import counted
 
@@ -79,15 +79,22 @@ def as_streams(frame: pd.DataFrame, timezone: str | None = None) -> pd.DataFrame
     """Clean a frame as `read_streams` cleans a file. Its times are its index, or a column."""
     if not isinstance(frame, pd.DataFrame | pd.Series):
         raise UserError(f"The streams must be a DataFrame, not a {type(frame).__name__}; read a file with read_streams")
-    frame, earlier = pd.DataFrame(frame), zone_use(frame)
+    earlier, as_read = zone_use(frame), frame.attrs.get("zones", {}).get("span")
+    frame = pd.DataFrame(frame)
     if earlier.assumed and timezone is not None:
         if earlier.own:
             raise UserError(f"Some of the streams' times had no zone and were read as UTC; give timezone={timezone!r}")
+        if is_local(given_zone(timezone, "site.streams_timezone")) and not _is_unmoved(frame.index, as_read):
+            raise UserError(
+                "The streams' times had no zone and were read as UTC. Their index has changed since, so it is unclear "
+                f"whether they are still in {timezone}. Read them with timezone={timezone!r}; or, if you have put them "
+                "in UTC yourself, say so with `del streams.attrs['zones']`"
+            )
         frame, earlier = frame.tz_localize(None), ZoneUse()
     streams, reading = sheet_streams(frame_sheet(frame, "The input table", ReadOptions(timezone=timezone)))
     if streams.index.dtype == frame.index.dtype and streams.index.equals(frame.index):
         streams.index = frame.index.rename("time")
-    return with_zone_use(streams, reading.zones if earlier == ZoneUse() else earlier)
+    return with_zone_use(streams, reading.zones) if earlier == ZoneUse() else with_zone_use(streams, earlier, as_read)
 
 
 def load_streams(
@@ -121,15 +128,35 @@ def select_columns(streams: pd.DataFrame, columns: Sequence[str] | None) -> pd.D
 
 def zone_use(streams: pd.DataFrame) -> ZoneUse:
     """What the reader found out about the streams' zone, unless the user has given them another since."""
-    return ZoneUse(**streams.attrs.get("zones", {})) if str(getattr(streams.index, "tz", "")) == "UTC" else ZoneUse()
+    found = streams.attrs.get("zones", {}) if str(getattr(streams.index, "tz", "")) == "UTC" else {}
+    return ZoneUse(**{name: value for name, value in found.items() if name != "span"})
 
 
-def with_zone_use(streams: pd.DataFrame, zones: ZoneUse) -> pd.DataFrame:
-    """A frame has nowhere else to remember that its UTC is only assumed, so this goes in its ``attrs``."""
+def with_zone_use(streams: pd.DataFrame, zones: ZoneUse, as_read: Sequence[int] | None = None) -> pd.DataFrame:
+    """A frame has nowhere else to remember that its UTC is only assumed, so this goes in its ``attrs``.
+
+    So do its first and last times ``as_read``, by default those that it has now.
+    """
     streams.attrs.pop("zones", None)
     if zones.zone or zones.local or zones.assumed:
-        streams.attrs["zones"] = asdict(zones)
+        span = _Span(as_read or nanoseconds(streams.index[:1].append(streams.index[-1:])).tolist())
+        streams.attrs["zones"] = asdict(zones) | {"span": span}
     return streams
+
+
+class _Span(list[int]):
+    """Equal to any other, as `pd.concat` drops ``attrs`` that differ, and would forget that UTC was assumed."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list)
+
+
+def _is_unmoved(index: pd.Index, as_read: Sequence[int] | None) -> bool:
+    """Whether these are the times that were read, or the start or the end of them. A shift moves both ends."""
+    if not len(index) or not as_read:
+        return not len(index)
+    times, (first, last) = nanoseconds(index), as_read
+    return bool(first <= times.min() and times.max() <= last and (times.min() == first or times.max() == last))
 
 
 def _read_station(
