@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
+from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -101,8 +102,11 @@ class Forecaster(Model, BaseEstimator):
 
     def resolved_settings(self) -> ForecastSettings:
         """`settings`, with the other parameters in their places."""
-        if not isinstance(self.settings, ForecastSettings | None):
-            raise UserError(f"settings takes an eruptcast.ForecastSettings, and not a {type(self.settings).__name__}.")
+        for name, kind in (("settings", ForecastSettings), ("site", Mapping), ("cache", CacheSettings)):
+            if (value := vars(self)[name]) is not None and not isinstance(value, kind):
+                raise UserError(f"{name} takes a {kind.__name__}, and not a {type(value).__name__}.")
+        if not isinstance(self.n_jobs, Integral | None) or self.n_jobs == 0:
+            raise UserError(f"n_jobs={self.n_jobs!r} is not a number of cores; -1 is all of them.")
         values = forecast_settings(self.settings or ForecastSettings()).model_dump()
         scales = {name: vars(self)[name] for name in ("window", "horizon", "step", "interval", "horizons")}
         values["scales"] |= {name: value for name, value in scales.items() if value is not None}
