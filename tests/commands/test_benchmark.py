@@ -62,3 +62,11 @@ def test_a_leaking_site_is_named_first_and_lifts_no_mean():
     metrics, verdict = suite_metrics(results), suite_verdict(results)
     assert (metrics["mean/brier_skill"], metrics["pooled/onset_coverage_90_first"]) == pytest.approx((0.1, 0.85))
     assert verdict.startswith("The data leaks the future at c") and "at 1, and worse than climatology at b." in verdict
+
+
+def test_warnings_and_a_rerun_name_the_site_whose_data_has_changed(cli, suite, caplog):
+    run_id = cli("benchmark", f"suite={suite}", "model=climatology", "n_jobs=1")["run_id"]
+    (suite.parent / "second.csv").write_text((suite.parent / "first.csv").read_text())
+    found = cli("reproduce", f"run_id={run_id}", "n_jobs=1")
+    assert found["data_changed"] and "the digest differs for second/eruptions." in found["verdict"]
+    assert {line.partition(": ")[0] for line in caplog.messages if "second.csv" in line} == {"second"}

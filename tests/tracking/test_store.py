@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mlflow.utils.validation import _validate_metric_name
 
+from eruptcast.data.digests import content_digest
 from eruptcast.errors import UserError
 from eruptcast.tracking.keys import safe_key
-from eruptcast.tracking.runs import content_digest, start_run
+from eruptcast.tracking.runs import start_run
 from eruptcast.tracking.store import open_store
 from tests.support.processes import running, wait_until
 

@@ -1,7 +1,10 @@
 """Backtest one config on many sites, and sum up how it did."""
 
+import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
@@ -9,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from eruptcast.config.suite import SuiteRow
+from eruptcast.data.digests import content_digest, record_tables
 from eruptcast.data.record import site_name
 from eruptcast.errors import UserError
 from eruptcast.evaluation.job import plan_job
@@ -22,6 +26,7 @@ from eruptcast.words import counted, listed
 _COLUMNS = ("n_test_eruptions", "brier_skill", "brier_skill_low", "brier_skill_high", "auc", "p_value")
 _ONSET_COLUMNS = ("onset_coverage_50", "onset_coverage_90", "onset_pinball_skill")
 _FIRST_COLUMNS = ("onset_coverage_50_first", "onset_coverage_90_first")
+_SITE: ContextVar[str | None] = ContextVar("site", default=None)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class SiteResult:
     simulated: bool = False
     retrospective: bool = False
     credit: str | None = None
+    digests: dict[str, str] = field(default_factory=dict)
+    """Of each part of its record."""
 
     @property
     def counts(self) -> bool:
@@ -62,9 +69,10 @@ def backtest_site(row: SuiteRow) -> SiteResult:
     name = row.label
     try:
         name = site_name(row.config.site, row.config.seed)
-        job = plan_job(row.config)
-        backtest = job.backtest()
-        evidence = backtest.evidence
+        with _naming_in_logs(name):
+            job = plan_job(row.config)
+            backtest = job.backtest()
+            evidence = backtest.evidence
     except (UserError, OSError) as error:
         return SiteResult(name, error=mask_secrets(str(error)))
     except Exception as error:  # noqa: BLE001 - a user's own expert may raise anything
@@ -78,7 +86,26 @@ def backtest_site(row: SuiteRow) -> SiteResult:
         simulated=job.record.simulated,
         retrospective=backtest.retrospective,
         credit=job.record.credit,
+        digests={part: content_digest(table) for part, table in record_tables(job.record).items()},
     )
+
+
+@contextmanager
+def _naming_in_logs(site: str) -> Iterator[None]:
+    """Begin each line that the block logs with the site's name, in whichever thread or process it runs."""
+    for handler in filter(None, logging.getLogger().handlers or [logging.lastResort]):
+        handler.addFilter(_name_site)
+    token = _SITE.set(site)
+    try:
+        yield
+    finally:
+        _SITE.reset(token)
+
+
+def _name_site(line: logging.LogRecord) -> bool:
+    if (site := _SITE.get()) and not hasattr(line, "site"):
+        vars(line).update(site=site, msg=f"{site}: {line.getMessage()}", args=())
+    return True
 
 
 def suite_table(results: Sequence[SiteResult]) -> pd.DataFrame:

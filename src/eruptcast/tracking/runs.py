@@ -1,6 +1,5 @@
 """A tracked run, and all that can be logged to it. It uses no global state of MLflow's, so threads can share it."""
 
-import hashlib
 import json
 import math
 import shutil
@@ -22,6 +21,7 @@ from mlflow.utils.uri import is_local_uri
 from sqlalchemy.exc import OperationalError
 
 from eruptcast.config.cache import CacheSettings
+from eruptcast.data.digests import content_digest
 from eruptcast.data.io.output import write_table
 from eruptcast.secrets import mask_secrets
 from eruptcast.tracking.keys import LONGEST_VALUE, as_tags, dotted, safe_key
@@ -31,7 +31,6 @@ from eruptcast.tracking.store import Store
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DIGESTED_ROWS = 1_000_000
 ALL_METRICS = "metrics.json"
 REPRODUCES = "reproduces"
 _REPRODUCING: ContextVar[str | None] = ContextVar("reproducing", default=None)
@@ -119,10 +118,16 @@ class Run:
         digest = content_digest(frame)
         schema = {"mlflow_colspec": [{"type": "double", "name": str(column)} for column in frame.columns[:200]]}
         profile = json.dumps({"num_rows": len(frame), "num_elements": frame.size})
-        where = json.dumps({"uri": mask_secrets(source)[:LONGEST_VALUE]})
-        dataset = Dataset(name, digest, "local", where, json.dumps(schema) if frame.shape[1] else None, profile)
-        self.store.client.log_inputs(self.run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", name)])])
+        self.digest(name, digest, source, json.dumps(schema) if frame.shape[1] else None, profile)
         return digest
+
+    def digest(
+        self, name: str, digest: str, source: str, schema: str | None = None, profile: str | None = None
+    ) -> None:
+        """Record an input whose digest is known already."""
+        where = json.dumps({"uri": mask_secrets(source)[:LONGEST_VALUE]})
+        dataset = Dataset(name, digest, "local", where, schema, profile)
+        self.store.client.log_inputs(self.run_id, [DatasetInput(dataset, [InputTag("mlflow.data.context", name)])])
 
     @contextmanager
     def file(self, name: str) -> Iterator[Path]:
@@ -210,15 +215,6 @@ def reopen(run: Run) -> Iterator[Run]:
 def open_run(store: Store, run_id: str) -> Run:
     """An existing run, to read from or add to. Its status is left as it is."""
     return Run(store, store.client.get_run(run_id).info.experiment_id, run_id)
-
-
-def content_digest(frame: pd.DataFrame) -> str:
-    """A digest of a table's names, index and every value. Stored runs and studies rely on it staying as it is."""
-    digest = hashlib.sha256(repr(list(frame.columns)).encode())
-    for first in range(0, len(frame), _DIGESTED_ROWS):
-        rows = frame.iloc[first : first + _DIGESTED_ROWS].reset_index()
-        digest.update(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes())
-    return digest.hexdigest()[:32]
 
 
 @contextmanager

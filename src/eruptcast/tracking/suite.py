@@ -22,6 +22,9 @@ def log_suite(config: Config, suite: Path, results: Sequence[SiteResult]) -> Run
     with tracked_run("benchmark", config, record, name) as run:
         run.params({"suite": str(suite)})
         run.text("suite.csv", suite.read_text(encoding="utf-8-sig"))
+        for result in results:
+            for part, digest in result.digests.items():
+                run.digest(f"{result.name}/{part}", digest, result.name)
         skills = {f"site/{x.name}/brier_skill": x.metrics["brier_skill"] for x in results if x.counts}
         run.metrics(suite_metrics(results) | skills)
         log_verdict(run, record, suite_verdict(results))

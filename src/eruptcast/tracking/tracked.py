@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import pandas as pd
-
 from eruptcast.config.compose import config_yaml
 from eruptcast.config.core import Config
+from eruptcast.data.digests import record_tables
 from eruptcast.data.record import Record
 from eruptcast.reporting.pages import markdown_text
 from eruptcast.secrets import mask_secrets
@@ -49,17 +48,10 @@ def log_settings(run: Run, config: Config, section: str = "", omit: Collection[s
 
 def log_record(run: Run, record: Record, source: str, prefix: str = "") -> None:
     """Record each part of the record as an input, under a digest of its content."""
-    if record.streams is not None:
-        run.dataset(f"{prefix}streams", record.streams, source)
-    if record.catalogue is not None:
-        table = pd.DataFrame({"onset": record.catalogue.onsets, "end": record.catalogue.ends})
-        run.dataset(f"{prefix}eruptions", table.set_index(["onset", "end"]), record.name)
-        if len(columns := pd.DataFrame(record.catalogue.columns)):
-            run.dataset(f"{prefix}eruption columns", columns.set_axis(record.catalogue.onsets), record.name)
-        if len(unobserved := record.catalogue.unobserved):
-            run.dataset(f"{prefix}unobserved", pd.DataFrame(unobserved, columns=["start", "end"]), record.name)
-        if not prefix:
-            run.table("data/eruptions.csv", table)
+    for name, table in record_tables(record).items():
+        run.dataset(prefix + name, table, source if name == "streams" else record.name)
+        if name == "eruptions" and not prefix:
+            run.table("data/eruptions.csv", table.reset_index())
 
 
 def log_verdict(run: Run, record: Record, verdict: str) -> None:

@@ -12,11 +12,11 @@ import pandas as pd
 
 from eruptcast.config.base import Settings
 from eruptcast.config.model import TARGET
+from eruptcast.data.digests import content_digest
 from eruptcast.data.record import Record
 from eruptcast.errors import UserError
 from eruptcast.forecasting.user_code import bundle
 from eruptcast.tracking.keys import dotted
-from eruptcast.tracking.runs import content_digest
 from eruptcast.tuning.settings import SearchSettings, SweepConfig, extremes
 from eruptcast.tuning.trials import Goals
 
