@@ -130,3 +130,12 @@ def test_mistakes_are_named(call, words):
 @pytest.mark.parametrize("module", [score_module, compare_module])
 def test_the_examples_in_help_are_true(module):
     assert (found := doctest.testmod(module)).attempted and not found.failed
+
+
+def test_forecasts_of_the_training_period_are_not_scored():
+    table = foreign()
+    seen = table.index < len(table) // 2
+    found = score(table.assign(in_sample=seen, probability=table["probability"].mask(seen, 0.0)))
+    assert found.metrics == score(table[~seen]).metrics and f"{seen.sum()} forecasts marked in_sample" in found.notes[0]
+    with pytest.raises(UserError, match="Every forecast is marked in_sample"):
+        score(table.assign(in_sample=True))

@@ -122,6 +122,13 @@ def _period(
         )
     first = settled[FEWEST_ERUPTIONS - 1]
     asked = given if test_start is None else given[given["time"] >= test_start]
+    seen = asked.get("in_sample", pd.Series(False, asked.index))
+    if len(asked) and seen.all():
+        raise UserError(
+            "Every forecast is marked in_sample: its model learnt from that period, so a score would be no evidence. "
+            "Forecast a later period, or see the backtest that `eruptcast train` makes."
+        )
+    asked = asked[~seen].drop(columns="in_sample", errors="ignore")
     kept = asked[asked["time"].between(first, last)]
     if kept["probability"].count() < 2:
         raise UserError(
@@ -130,6 +137,7 @@ def _period(
             "Check that it is of this site and period."
         )
     reasons = {
+        "marked in_sample, from the period that the model learnt from": seen,
         f"before {format_time(first)}, when the baselines had too few eruptions to learn from": asked["time"] < first,
         f"after {format_time(last)}, whose horizon runs past the end of the record": asked["time"] > last,
     }

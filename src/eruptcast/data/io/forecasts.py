@@ -30,8 +30,8 @@ _YES, _NO = ("true", "1", "1.0", "yes"), ("false", "0", "0.0", "no", "")
 def read_forecast(forecast: str | Path | pd.DataFrame | pd.Series, site: SiteSettings) -> tuple[pd.DataFrame, Reading]:
     """The table in order of `time`, with `probability` as a fraction, and how it was read.
 
-    `alert`, the `onset_p05` to `onset_p95` times and columns such as `probability_6h` are kept if it has them.
-    The keys for the zone and the encoding of the streams apply.
+    `alert`, `in_sample`, the `onset_p05` to `onset_p95` times and columns such as `probability_6h` are kept if it has
+    them. The keys for the zone and the encoding of the streams apply.
     """
     options = ReadOptions(timezone=site.streams_timezone, day_first=site.day_first, encoding=site.streams_encoding)
     if isinstance(forecast, pd.Series):
@@ -70,6 +70,8 @@ def _sheet_forecast(sheet: Sheet) -> tuple[pd.DataFrame, Reading]:
             table[name] = _fractions(sheet, name)[0]
         elif name == "alert" and sheet.text(name).str.lower().isin(_YES + _NO).all():
             table[name] = sheet.text(name).str.lower().isin(_YES).to_numpy() & ~np.isnan(probability)
+        elif name == "in_sample":
+            table[name] = sheet.text(name).str.lower().isin(_YES).to_numpy()
         else:
             sheet.left_out.append(repr(name))
     quantiles = table[sorted(filter(_QUANTILE.fullmatch, table))]
