@@ -144,3 +144,14 @@ def test_a_listed_eruption_is_erupting_from_a_catalogue_and_from_served_columns(
     assert table.query("status == 'erupting'")["probability"].isna().all()
     served = with_catalogue(streams, catalogue, 10 * MINUTE, model.catalogue_columns).reset_index()
     pd.testing.assert_frame_equal(model.predict(served), table)
+
+
+def test_a_requests_ends_stay_with_their_onsets_in_any_order_of_rows():
+    onsets = geyser(30).onsets.floor("5min")
+    catalogue = Catalogue.of(onsets, onsets + pd.to_timedelta(6 + np.arange(30) % 9, "min"))
+    model = Forecaster("renewal", horizon="10min", step="5min").fit(None, catalogue)
+    rows = pd.DataFrame(index=pd.date_range(onsets[0], onsets[-1] + HOUR, freq="5min"))
+    request = with_catalogue(rows, catalogue, 5 * MINUTE, ("eruption_end",))
+    pd.testing.assert_frame_equal(model.predict(request.sample(frac=1, random_state=0)), model.predict(rows, catalogue))
+    with pytest.raises(eruptcast.UserError, match="eruption_end is before the onset"):
+        model.predict(request.assign(eruption_end=request["eruption_end"].str.replace("2020", "2019")))

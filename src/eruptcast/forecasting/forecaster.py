@@ -204,9 +204,9 @@ class Forecaster(Model, BaseEstimator):
         table, catalogue, _ = as_record(streams, eruptions, self.conditions)
         listed_from = None
         if catalogue is None and table is not None and ERUPTION_COLUMN in table.columns:
-            onsets = table.index[table[ERUPTION_COLUMN].to_numpy() > 0]
-            onsets = onsets.ceil(fitted.preparation.native) if self.stream_names else onsets
-            catalogue, listed_from = flagged_catalogue(onsets, details, self.conditions.timezone), table.index[0].value
+            flagged = table[table[ERUPTION_COLUMN] > 0]
+            flagged = flagged.set_axis(flagged.index.ceil(fitted.preparation.native)) if self.stream_names else flagged
+            catalogue, listed_from = flagged_catalogue(flagged, details, self.conditions.timezone), table.index[0].value
         if catalogue is None and self.uses_history:
             raise UserError(
                 f"This model uses eruption history. Give the eruptions (site.eruptions), or a column "
