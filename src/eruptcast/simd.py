@@ -45,7 +45,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind, index = signature.args[:2]
     given = [(arguments[1], index)]
     if isinstance(index, types.BaseTuple):
-        given = list(zip(cgutils.unpack_tuple(builder, arguments[1]), index, strict=True))
+        given = list(zip(cgutils.unpack_tuple(builder, arguments[1]), signature.args[1], strict=True))
     places = [context.cast(builder, *pair, types.intp) for pair in given]
     places += [context.get_constant(types.intp, 0)] * (kind.ndim - len(places))
     array = context.make_array(kind)(context, builder, arguments[0])

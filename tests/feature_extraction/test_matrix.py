@@ -81,7 +81,7 @@ def test_a_matrix_that_this_machine_cannot_hold_is_refused(monkeypatch, tmp_path
     (tmp_path / "memory.max").write_text("1000000000\n")
     monkeypatch.setattr(limits, "_CONTAINER", tmp_path)
     with pytest.raises(UserError, match=r"1\.3 GB of memory.*GB is free; lengthen scales\.step"):
-        limits.check_size(141_000, 735, 30, np.float32)
+        limits.check_size(141_000, 735, 30, np.float32, besides=400_000_000)
 
 
 def test_a_matrix_is_held_once_with_a_feature_to_a_row(tmp_path):

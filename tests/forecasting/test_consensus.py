@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ from eruptcast import Forecaster, UserError
 from eruptcast.config.model import ForestSettings
 from eruptcast.evaluation.evidence import quick_metrics
 from eruptcast.evaluation.rows import issued_rows
+from eruptcast.feature_extraction import limits
 from eruptcast.feature_extraction.vocabulary import feature_names
 from eruptcast.forecasting import history
 from eruptcast.forecasting.calibration import fit_isotonic, smooth
@@ -137,6 +140,15 @@ def test_a_long_record_separates_the_classes_as_a_short_one_does():
     values, labels = made_up(0, 70_000, tied=True)
     classes = np.flatnonzero(labels[:900] == 1), np.flatnonzero(labels[:900] == 0)
     np.testing.assert_array_equal(*(Ranked.of(part).separation(*classes) for part in (values, values[:, :900])))
+
+
+def test_training_that_would_run_out_of_memory_is_refused_at_once(monkeypatch):
+    monkeypatch.setattr(limits, "free_memory", lambda: 600_000_000)
+    settings = quick_settings("consensus")
+    often = settings.model_copy(update={"scales": settings.scales.model_copy(update={"step": timedelta(minutes=10)})})
+    streams = pd.DataFrame({"rsam": 1.0}, pd.date_range("2000", periods=200_000, freq="10min", tz="UTC"))
+    with pytest.raises(UserError, match=r"GB of memory to work with, and 0\.6 GB is free"):
+        Forecaster(settings=often).fit(streams, small_site()[1])
 
 
 def test_thinning_leaves_every_split_both_classes():

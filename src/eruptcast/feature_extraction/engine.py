@@ -36,7 +36,7 @@ def compute_features(windows: np.ndarray, names: Sequence[str]) -> np.ndarray:
             part, block = windows[start : start + size], features[:, start : start + size]
             whole = np.isfinite(part).all(axis=1)
             if count := np.count_nonzero(whole):
-                batch = Batch(np.require(part if whole.all() else part[whole], np.float64, "CWA"))
+                batch = Batch(np.require(part if whole.all() else part[whole], np.float64, ["C", "W", "A"]))
                 for compute, columns in steps:
                     block[columns, :count] = compute(batch).T
             if count < len(part):

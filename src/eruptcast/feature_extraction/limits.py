@@ -12,14 +12,17 @@ from eruptcast.errors import UserError
 
 MAX_MATRIX_BYTES = 8_000_000_000
 MAX_WINDOW_SAMPLES = 1_000_000
-_COPIES, _WORKING_BYTES = 2, 500_000_000
-"""Training needs this many times its matrix, for ranks and the rows that a fit takes, and this much besides."""
+_WORKING_BYTES = 500_000_000
+"""For kernels, batches of windows and the cache's files."""
 _SMALL_BYTES = 50_000_000
 _CONTAINER = Path("/sys/fs/cgroup")
 
 
-def check_size(times: int, columns: int, samples: int, dtype: DTypeLike = np.float64) -> None:
-    """Raise a `UserError` if the matrix is over the limit or too large for this machine, or a window is too long."""
+def check_size(times: int, columns: int, samples: int, dtype: DTypeLike = np.float64, besides: int = 0) -> None:
+    """Raise a `UserError` if the matrix is over the limit or too large for this machine, or a window is too long.
+
+    ``besides`` is the bytes that the caller will need to work with the matrix.
+    """
     size = times * columns * np.dtype(dtype).itemsize
     matrix, advice = (
         f"{times:,} times by {columns:,} features",
@@ -34,7 +37,7 @@ def check_size(times: int, columns: int, samples: int, dtype: DTypeLike = np.flo
             f"a window holds {samples:,} rows, and the limit is {MAX_WINDOW_SAMPLES:,}; "
             "lengthen scales.interval or shorten scales.window"
         )
-    if size > _SMALL_BYTES and (needed := _COPIES * size + _WORKING_BYTES) > (free := free_memory()):
+    if size + besides > _SMALL_BYTES and (needed := size + besides + _WORKING_BYTES) > (free := free_memory()):
         raise UserError(
             f"{matrix} need {needed / 1e9:.1f} GB of memory to work with, and {free / 1e9:.1f} GB is free; {advice}"
         )

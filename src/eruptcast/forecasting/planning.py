@@ -17,11 +17,15 @@ from eruptcast.feature_extraction.limits import check_size
 from eruptcast.feature_extraction.preprocessing import scales_for
 from eruptcast.feature_extraction.scales import suit_scales
 from eruptcast.feature_extraction.vocabulary import feature_names
+from eruptcast.forecasting.consensus.forest import fitting_bytes
 from eruptcast.forecasting.dataset import timeline
 from eruptcast.forecasting.expert import Expert
 from eruptcast.forecasting.served import ERUPTION_COLUMN
 
 log = logging.getLogger(__name__)
+
+_BYTES_PER_FORECAST = 5000
+"""What a backtest of the default model holds for each time, as measured on a record of 141,000."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +74,8 @@ def plan_fit(
     if expert.needs.features and not alone:
         n_columns = table.shape[1] * len(feature_names(settings.features.calculators))
         n_times = (table.index[-1] - table.index[0]) // scales.step
-        check_size(n_times, n_columns, scales.window // scales.interval, "float32")
+        besides = fitting_bytes(n_times, n_columns) + n_times * _BYTES_PER_FORECAST
+        check_size(n_times, n_columns, scales.window // scales.interval, "float32", besides)
     return FitPlan(expert, _with_scales(settings, settings.scales.model_copy(update=dict(scales))), table, catalogue)
 
 

@@ -47,7 +47,8 @@ def change_quantiles(batch: Batch, ql: Array, qh: Array, isabs: Array, f_agg: Ar
     """The mean or variance of the steps, or of their sizes, that stay between two quantiles."""
     shares, places = np.unique(np.concatenate([ql, qh]), return_inverse=True)
     edges = tiled(quantiles(batch.sorted, shares))
-    return batch.untiled(_corridor_changes(batch.tiles("values"), edges, *places.reshape(2, -1), 2 * isabs + f_agg))
+    low, high = places.reshape(2, -1)
+    return batch.untiled(_corridor_changes(batch.tiles("values"), edges, low, high, 2 * isabs + f_agg))
 
 
 @kernel

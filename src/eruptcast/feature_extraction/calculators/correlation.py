@@ -24,7 +24,7 @@ def _mean_products(tiles: Array, lags: Array) -> Array:
         x = tiles[tile]
         for column in range(len(lags)):
             pairs = max(0, len(x) - lags[column])
-            store(result, (column, tile * LANES), dot(x, np.int64(0), x, lags[column], pairs) / pairs)
+            store(result, (column, tile * LANES), dot(x, 0, x, lags[column], pairs) / pairs)
     return result
 
 

@@ -108,7 +108,7 @@ def _leading_digits(ordered: Array, edges: Array) -> Array:
             while span > 1:
                 half = span >> np.uint64(1)
                 low, span = low + half * np.uint64(edges[low + half] <= size), span - half
-            floor, ceiling = edges[low], edges[min(np.int64(low) + 1, len(edges) - 1)]
+            floor, ceiling = edges[low], edges[low + np.uint64(low < len(edges) - 1)]
             while i < ordered.shape[1] and floor <= abs(ordered[row, np.uint64(i)]) < ceiling:
                 i += 1
             counts[row, np.int64(low) % 9] += i - start

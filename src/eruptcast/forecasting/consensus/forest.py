@@ -1,5 +1,6 @@
 """The consensus forest of Dempsey et al. (2020) and the Steamboat paper: many small classifiers, one vote each."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from eruptcast.config.model import ForestSettings
 from eruptcast.forecasting.consensus.members import Member, Samples, make_learner
-from eruptcast.forecasting.consensus.selection import Ranked, best_features, mann_whitney_z
+from eruptcast.forecasting.consensus.selection import MOST_RANKED_ROWS, Ranked, best_features, mann_whitney_z
 from eruptcast.forecasting.folds import Split
 
 MOST_ROWS = 10_000
@@ -97,6 +98,11 @@ def fit_forest(
     return forest, out_of_fold
 
 
+def fitting_bytes(n_rows: int, n_features: int) -> int:
+    """The memory that fits take beside the matrix: its 16-bit ranks, or for a long record a pool on each core."""
+    return n_features * (2 * n_rows if n_rows <= MOST_RANKED_ROWS else 6 * MOST_ROWS * (os.cpu_count() or 1))
+
+
 @dataclass(frozen=True, eq=False)
 class _Pool:
     """The rows that a fit learns from and chooses its candidates on, numbered as in its own ``ranked``."""
@@ -126,10 +132,10 @@ class _Pool:
 
 
 def _thinned(rows: np.ndarray, labels: np.ndarray, turn: np.ndarray, count: int) -> np.ndarray:
-    """The ``count`` rows whose turn comes first. A tenth are pre-eruptive, unless one class has too few."""
+    """The ``count`` rows whose turn comes first. A fifth are pre-eruptive, unless one class has too few."""
     rows = rows[np.argsort(turn[rows])]
     positives, quiet = rows[labels[rows] == 1], rows[labels[rows] == 0]
-    positives = positives[: max(count // 10, count - len(quiet))]
+    positives = positives[: max(count // 5, count - len(quiet))]
     return np.sort(np.concatenate([positives, quiet[: count - len(positives)]]))
 
 
