@@ -24,7 +24,7 @@ def number_cwt_peaks(batch: Batch, *, n: int) -> Array:
         wavelet = _ricker(min(10 * width, batch.length), width)
         # Rounding decides which of two all but equal neighbours is a peak, so such a window gets SciPy's own sums.
         for row in _convolve(batch.values, wavelet, transform).nonzero()[0]:
-            transform[row, : batch.length] = np.convolve(batch.values[row].copy(), wavelet, "same")
+            transform[row, : batch.length] = np.correlate(batch.values[row].copy(), wavelet, "same")  # it is symmetric
     return _count_ridges(transforms, batch.length)
 
 
