@@ -103,7 +103,8 @@ def test_markup_in_names_stays_text_and_the_pyfunc_equals_predict(cli, tmp_path)
     folder = Path(result["forecast"]).parent
     page = (folder / "report.html").read_text()
     assert "<script" not in page and "<b>" not in page and "&lt;script&gt;" in page
-    assert "\\<script\\>" in (folder / "model_card.md").read_text()
+    card = (folder / "model_card.md").read_text()
+    assert "&lt;script&gt;" in card and "<script" not in card
     assert "'" + column in set(pd.read_csv(folder / "tables/features.csv")["stream"])
     assert cli("models")["models"][0]["versions"][0]["model_uri"] == result["model_uri"]
     required = [path.read_text() for path in Path("mlruns").rglob("requirements.txt")]

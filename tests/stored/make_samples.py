@@ -1,4 +1,4 @@
-"""Store a model of each kind in the current format, with its answers, from simulated data. Run it once for a release."""
+"""Store a model of each kind in the current format, with its answers, from simulated data. Run it at a release."""
 
 import shutil
 from pathlib import Path

@@ -11,7 +11,7 @@ from eruptcast.feature_extraction.cycle import CYCLES_READ
 class Needs(Settings):
     """What an expert reads. It is asked for no forecast that lacks any of it, and a model's card states it.
 
-    The default covers all that `Inputs` gives but `features` and `previous`. Declare less, and a deployment need send less:
+    The default covers all of `Inputs` but `features` and `previous`. Declare less, and a deployment need send less:
     ``Needs(onsets=0)`` reads the last window of the streams alone, and ``Needs(levels=False)`` the catalogue alone.
     """
 

@@ -80,6 +80,7 @@ def as_streams(frame: pd.DataFrame, timezone: str | None = None) -> pd.DataFrame
     if not isinstance(frame, pd.DataFrame | pd.Series):
         raise UserError(f"The streams must be a DataFrame, not a {type(frame).__name__}; read a file with read_streams")
     earlier, as_read = zone_use(frame), frame.attrs.get("zones", {}).get("span")
+    made_by = {key: frame.attrs[key] for key in frame.attrs.keys() & {"recipe"}}
     frame = pd.DataFrame(frame)
     if earlier.assumed and timezone is not None:
         if earlier.own:
@@ -92,6 +93,7 @@ def as_streams(frame: pd.DataFrame, timezone: str | None = None) -> pd.DataFrame
             )
         frame, earlier = frame.tz_localize(None), ZoneUse()
     streams, reading = sheet_streams(frame_sheet(frame, "The input table", ReadOptions(timezone=timezone)))
+    streams.attrs |= made_by
     if streams.index.dtype == frame.index.dtype and streams.index.equals(frame.index):
         streams.index = frame.index.rename("time")
     return with_zone_use(streams, reading.zones) if earlier == ZoneUse() else with_zone_use(streams, earlier, as_read)
