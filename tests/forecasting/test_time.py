@@ -155,3 +155,16 @@ def test_a_requests_ends_stay_with_their_onsets_in_any_order_of_rows():
     pd.testing.assert_frame_equal(model.predict(request.sample(frac=1, random_state=0)), model.predict(rows, catalogue))
     with pytest.raises(eruptcast.UserError, match="eruption_end is before the onset"):
         model.predict(request.assign(eruption_end=request["eruption_end"].str.replace("2020", "2019")))
+
+
+def test_a_duration_with_no_unit_is_served_and_never_taken_for_that_of_the_ends():
+    minutes = np.random.default_rng(0).choice([2.0, 4.0], 40)
+    onsets = START + pd.to_timedelta(np.r_[0, 30 + 15 * minutes[:-1]].cumsum(), "min")
+    listed = Catalogue.of(onsets, columns={"duration": minutes})
+    model = Forecaster(horizon="10min", step="5min", n_jobs=1).fit(None, listed)
+    rows = pd.DataFrame(index=pd.date_range(START, onsets[-1] + 30 * MINUTE, freq="5min"))
+    whole = model.predict(rows, listed, since="latest")
+    served = model.predict(with_catalogue(rows, listed, 5 * MINUTE, model.catalogue_columns), since="latest")
+    assert whole["status"][0] == "ok" and served.equals(whole)
+    ended = Catalogue.of(onsets, onsets + pd.to_timedelta(minutes, "min"))
+    assert model.predict(rows, ended, since="latest")["status"][0] == "degraded"

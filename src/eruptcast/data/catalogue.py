@@ -7,6 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+_RENAMED = {"duration": "listed_duration"}
+"""To a model, `duration` is the hours from onset to end. A column in an unknown unit must not pass for that."""
+
 
 def utc_index(times: Iterable[Any]) -> pd.DatetimeIndex:
     """Times as the package holds them: UTC, in nanoseconds. Naive times are taken as UTC."""
@@ -41,7 +44,10 @@ class Catalogue:
         stops = utc_index([pd.NaT] * len(starts) if ends is None else ends)
         latest = pd.Series(stops, index=starts).groupby(level=0).max()
         numbers = {
-            name: pd.Series(np.asarray(values, float), index=starts).groupby(level=0).max().to_numpy()
+            _RENAMED.get(name, name): pd.Series(np.asarray(values, float), index=starts)
+            .groupby(level=0)
+            .max()
+            .to_numpy()
             for name, values in (columns or {}).items()
         }
         return cls(utc_index(latest.index), utc_index(latest.array), numbers)
