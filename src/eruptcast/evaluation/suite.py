@@ -93,8 +93,9 @@ def backtest_site(row: SuiteRow) -> SiteResult:
 @contextmanager
 def _naming_in_logs(site: str) -> Iterator[None]:
     """Begin each line that the block logs with the site's name, in whichever thread or process it runs."""
-    for handler in filter(None, logging.getLogger().handlers or [logging.lastResort]):
-        handler.addFilter(_name_site)
+    for handler in [*logging.getLogger().handlers, logging.lastResort]:
+        if handler is not None:
+            handler.addFilter(_name_site)
     token = _SITE.set(site)
     try:
         yield
