@@ -47,7 +47,7 @@ class ReposeClock(Clock):
 
     def survival(self, inputs: Inputs, leads: np.ndarray) -> np.ndarray:
         history = inputs.history
-        curves = history.memo.get(type(self), lambda: self.curves(np.log(history.cycles.reposes)))
+        curves = history.memo.get(type(self).__name__, lambda: self.curves(np.log(history.cycles.reposes)))
         return curves.survival(history.cycle[inputs.rows], hours_survived(inputs), leads)
 
 
