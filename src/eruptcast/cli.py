@@ -44,6 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(mask_secrets(f"eruptcast: {error}"), file=sys.stderr)
         return 2
+    except MemoryError:
+        print("eruptcast: out of memory. Use a longer scales.step, or fewer site.columns.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("eruptcast: interrupted", file=sys.stderr)
         return 130
