@@ -85,7 +85,7 @@ class Predictor:
             "in_sample": inputs.times < fitted.trained_until,
             "reason": reason,
             **self.onset_columns(inputs, probability, prediction.survival),
-            **{name: column.astype(np.float32) for name, column in prediction.details.items() if details},
+            **(prediction.details if details else {}),
         }
         return pd.DataFrame(columns).iloc[wanted]
 

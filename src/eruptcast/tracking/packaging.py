@@ -27,8 +27,8 @@ DATA, _LOADER = "data/forecaster", "eruptcast.tracking.pyfunc"
 EXAMPLE_INPUT, EXAMPLE_OUTPUT = "example_input.parquet", "example_output.parquet"
 # Never eruptcast itself: the model carries that code, and a stranger could own the name on a public index.
 _REQUIRED = (
-    "mlflow humanize joblib numba numpy pandas platformdirs pyarrow pydantic pyyaml scikit-learn scipy skops "
-    "threadpoolctl tqdm tsfresh"
+    "mlflow humanize joblib numba numpy packaging pandas platformdirs psutil pyarrow pydantic pyyaml scikit-learn "
+    "scipy skops threadpoolctl tqdm tsfresh"
 )
 _OUTPUT_TYPES = {"f": "double", "b": "boolean", "i": "long", "M": "datetime"}
 
