@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
@@ -146,3 +147,8 @@ def test_a_step_of_a_second_over_ten_years_is_refused_under_a_memory_cap(tmp_pat
     site = ["site.simulation.length=3650d", "site.simulation.interval=10min"]
     done = limited(tmp_path, resource.RLIMIT_DATA, 2**31, "train", *site, "scales.step=1s")
     assert done.returncode == 2 and "scales.step=1s" in done.stderr and "Traceback" not in done.stderr, done.stderr
+
+
+def test_running_out_of_memory_names_the_cause(cli, monkeypatch):
+    monkeypatch.setattr("eruptcast.cli.run_command", lambda *_: np.empty(2**60, np.uint8))
+    assert "out of memory" in cli("train", exit_code=2)

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import sklearn.base
 
 from eruptcast import load_forecaster
+from eruptcast.errors import UserError
 from eruptcast.forecasting import kinds
 
 STORED = Path(__file__).parent / "stored"
@@ -17,6 +19,12 @@ def named(pattern):
 
 def test_every_format_has_its_samples():
     assert all((STORED / f"format_{number}" / "hybrid").is_dir() for number in range(1, kinds.FORMAT_VERSION + 1))
+
+
+def test_a_classifier_is_refused_by_an_older_scikit_learn(monkeypatch):
+    monkeypatch.setattr(sklearn.base, "__version__", "1.0.2")
+    with pytest.raises(UserError, match=r"and 1\.0\.2 is installed\. Install scikit-learn==1\."):
+        load_forecaster(STORED / "format_2" / "classifier")
 
 
 @named("*/*/model.json")

@@ -24,4 +24,4 @@ def duration_words(duration: timedelta) -> str:
 
 def listed(items: Iterable[str]) -> str:
     """``rsam, mf and hf``."""
-    return humanize.natural_list(list(items))
+    return humanize.natural_list(items) if (items := list(items)) else ""

@@ -1,4 +1,7 @@
-"""Store a model of each kind in the current format, with its answers, from simulated data. Run it at a release."""
+"""Store a model of each kind in the current format, with its answers, from simulated data.
+
+Run it at a release, with the oldest dependencies (`make test-floors`), so that every allowed version can open them.
+"""
 
 import shutil
 from pathlib import Path

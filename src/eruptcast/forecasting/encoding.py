@@ -1,6 +1,7 @@
 """Write a model's state as JSON and plain arrays. No pickle: other libraries' objects go through skops."""
 
 import pkgutil
+import warnings
 from dataclasses import fields, is_dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -179,6 +180,19 @@ def _dump_objects(objects: list[Any], path: Path) -> None:
 
 def _load_objects(path: Path) -> list[Any]:
     import skops.io
+    from packaging.version import Version
+    from sklearn.exceptions import InconsistentVersionWarning
 
-    # A stored model carries code that runs on loading, so its types deserve the same trust.
-    return list(skops.io.load(path, skops.io.get_untrusted_types(file=path)))
+    with warnings.catch_warnings(record=True, action="always", category=InconsistentVersionWarning) as raised:
+        # A stored model carries code that runs on loading, so its types deserve the same trust.
+        objects = list(skops.io.load(path, skops.io.get_untrusted_types(file=path)))
+    for warning in (each.message for each in raised):
+        if isinstance(warning, InconsistentVersionWarning):
+            stored, installed = warning.original_sklearn_version, warning.current_sklearn_version
+            if Version(stored).release[:2] > Version(installed).release[:2]:
+                raise UserError(
+                    f"The model was fitted with scikit-learn {stored}, and {installed} is installed. "
+                    f"Install scikit-learn=={stored}."
+                )
+        warnings.warn(warning, stacklevel=2)
+    return objects

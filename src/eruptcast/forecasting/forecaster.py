@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pandas as pd
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
 from eruptcast.config.cache import CacheSettings
 from eruptcast.config.checking import check_config
@@ -168,7 +168,8 @@ class Forecaster(Model, BaseEstimator):
     def from_fitted(cls, fitted: Fitted, about: Mapping[str, Any] | None = None) -> Self:
         """The forecaster around a fit that was made elsewhere, such as a fold's."""
         named = "_target_" not in fitted.settings.model.parameters
-        forecaster = cls(None if named else clone(fitted.predictor.expert), settings=fitted.settings)
+        forecaster = cls()  # the constructor would copy the expert, which a later scikit-learn may be unable to do
+        forecaster.model, forecaster.settings = None if named else fitted.predictor.expert, fitted.settings
         forecaster.fitted_, forecaster.about = fitted, dict(about or {})
         return forecaster
 

@@ -38,8 +38,8 @@ def _possible_days(sheet: Sheet, edge: str) -> tuple[np.ndarray, np.ndarray]:
     impossible = (month > 12) | (day > 31) | (slack > 3660) | (year < FIRST_YEAR) | (year > LAST_YEAR)
     sheet.refuse(known & impossible, lambda row: f"{year[row]}-{month[row]}-{day[row]} is not a date; correct the row")
     months = ((np.where(known, year, 1970) - 1970) * 12 + np.maximum(month, 1) - 1).astype("datetime64[M]")
-    first = months.astype("datetime64[D]") + np.where(month > 0, np.maximum(day, 1) - 1, 0)
-    period_end = (months + np.where(month > 0, 1, 12)).astype("datetime64[D]") - 1
+    first = months.astype("datetime64[D]") + np.where(month > 0, np.maximum(day, 1) - 1, 0).astype("m8[D]")
+    period_end = (months + np.where(month > 0, 1, 12).astype("m8[M]")).astype("datetime64[D]") - np.timedelta64(1, "D")
     last = np.where((month > 0) & (day > 0), first, period_end)
     low, high = (
         np.where(known, days.astype("datetime64[ns]").view(np.int64), NAT) for days in (first - slack, last + slack)
