@@ -18,7 +18,7 @@ from eruptcast.schema import compose_config
 
 def show(task: str, ours: float, peer: str = "", theirs: float = 0.0) -> None:
     print(
-        f"{task:<44}{ours:9.3f} s" + (f"   {peer} {theirs:,.3f} s ({theirs / ours:,.0f}x)" if peer else ""), flush=True
+        f"{task:<44}{ours:9.3f} s" + (f"   {peer} {theirs:,.3f} s ({theirs / ours:,.1f}x)" if peer else ""), flush=True
     )
 
 
