@@ -139,3 +139,6 @@ def test_forecasts_of_the_training_period_are_not_scored():
     assert found.metrics == score(table[~seen]).metrics and f"{seen.sum()} forecasts marked in_sample" in found.notes[0]
     with pytest.raises(UserError, match="Every forecast is marked in_sample"):
         score(table.assign(in_sample=True))
+    with pytest.raises(UserError, match="or has no outcome yet"):
+        late = table.tail(1).assign(time=table["time"].max() + pd.Timedelta(days=5), in_sample=False)
+        score(pd.concat([table.assign(in_sample=True), late], ignore_index=True))

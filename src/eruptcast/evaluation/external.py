@@ -123,10 +123,10 @@ def _period(
     first = settled[FEWEST_ERUPTIONS - 1]
     asked = given if test_start is None else given[given["time"] >= test_start]
     seen = asked.get("in_sample", pd.Series(False, asked.index))
-    if len(asked) and seen.all():
+    if seen.any() and (seen | (asked["time"] > last)).all():
         raise UserError(
-            "Every forecast is marked in_sample: its model learnt from that period, so a score would be no evidence. "
-            "Forecast a later period, or see the backtest that `eruptcast train` makes."
+            "Every forecast is marked in_sample, or has no outcome yet. Its model learnt from that period, so a score "
+            "would be no evidence. Forecast a later period, or see the backtest that `eruptcast train` makes."
         )
     asked = asked[~seen].drop(columns="in_sample", errors="ignore")
     kept = asked[asked["time"].between(first, last)]
