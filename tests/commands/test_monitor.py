@@ -29,6 +29,7 @@ def test_a_replay_in_pieces_gives_the_rows_of_predict(live, cli):  # noqa: F811
     assert set(rows["horizon"]) == {"18h"} and rows["replay"].all() and rows["simulated"].all()
     assert result["latest"]["probability"] == status()["forecast"]["probability"] == recorded()["probability"].iloc[-1]
     assert not any(name.startswith("prospective/") for name in result["metrics"]["champion"])
+    assert "drift/max" in result["metrics"]["champion"]
     with closing(sqlite3.connect(result["record"])) as database, pytest.raises(sqlite3.IntegrityError):
         database.execute("UPDATE forecasts SET probability = 0")
 

@@ -58,6 +58,7 @@ def test_each_fold_is_a_nested_run_with_a_loadable_model(geyser, geyser_files, c
     assert series == {int(run.data.params["fold"]): run.data.metrics["fold/brier_skill"] for run in folds}
 
     fold = next(run for run in folds if run.data.params["fold"] == "3")
+    assert "fold/brier" in fold.data.metrics
     assert client.list_artifacts(fold.info.run_id)[0].path == "selected_features.csv"
     logged = client.get_logged_model(client.get_run(fold.info.run_id).outputs.model_outputs[0].model_id)
     assert logged.name == "fold 03" and {x.key: x.value for x in logged.metrics} == fold.data.metrics
