@@ -22,6 +22,7 @@ from eruptcast.monitoring.forecast_log import ForecastLog
 from eruptcast.monitoring.rows import CHAMPION, iso, percent, utc_words, why_not_ok
 from eruptcast.monitoring.status import ALERT, NO_ALERT, NO_FORECAST, STATUS_FORMAT, Standing, build_status
 from eruptcast.secrets import mask_secrets
+from eruptcast.templating import html_environment
 from eruptcast.words import counted, duration_words
 
 OVERVIEW = "overview.html"
@@ -102,12 +103,7 @@ def _write(path: Path, text: str) -> None:
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("eruptcast.monitoring", "html"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
+    environment = html_environment("eruptcast.monitoring")
     for words in (percent, utc_words, why_not_ok, driver_words, counted):
         environment.filters[words.__name__] = words
     environment.filters["horizon_words"] = lambda text: duration_words(parse_duration(text))

@@ -14,6 +14,7 @@ import pandas as pd
 from eruptcast.data.grid import format_time
 from eruptcast.data.record import Record
 from eruptcast.reporting.glossary import terms_in
+from eruptcast.templating import html_environment
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,12 +87,7 @@ def _narrowest(frame: pd.DataFrame) -> int:
 
 @cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("eruptcast.reporting", "html"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
+    environment = html_environment("eruptcast.reporting")
     environment.filters["cell"] = cell
     environment.filters["narrowest"] = _narrowest
     environment.filters["base64"] = lambda image: base64.b64encode(image).decode()
